@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench conformance drills
+
+run: .venv/has-run
+	@exec $(BIN)/studio serve $(ARGS)
+
+test: .venv/has-test
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@# mypy loads the settings, which would otherwise make a data folder for the user.
+	STUDIO_DATA_DIR=.mypy_cache/data $(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-test
+	$(BIN)/python -m tests.bench $(ARGS)
+
+conformance: .venv/has-test
+	$(BIN)/pytest tests/conformance/check_*.py $(ARGS)
+
+drills: .venv/has-test
+	DRILL_ROUNDS=100 $(BIN)/pytest -s tests/test_drills.py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-run: pyproject.toml | $(BIN)/python
+	@echo "Installing into .venv. This takes a minute or two."
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[heic,speech]'
+	@touch $@
+
+.venv/has-test: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[heic,speech,postgres,redis,s3,test,lint]'
+	@touch $@ .venv/has-run

@@ -1,0 +1,189 @@
+"""Reads the operator's environment variables, and refuses a bad one by name."""
+
+import ipaddress
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import dj_email_url
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
+
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
+SECRET_FILE = "secret"  # noqa: S105
+LAST_URL_FILE = "last-url"
+DATABASE_FILE = "studio.sqlite3"
+FILES_FOLDER = "files"
+# Set by `serve` for its children, since another `serve` may rewrite the file.
+LISTENING_VARIABLE = "STUDIO_LISTENING_URL"
+
+_ASSISTANT_SCHEMES = ("claude", "cursor", "vscode", "vscode-insiders", "windsurf", "zed")
+_BROWSER_SCHEMES = frozenset(
+    {"about", "blob", "data", "file", "ftp", "http", "https", "javascript", "vbscript"}
+)
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def number(name: str, default: int) -> int:
+    value = text(name) or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number above zero, not {value!r}.")
+    return int(value)
+
+
+def folder(path: Path) -> Path:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"Cannot create {path}: {error.strerror}. Set STUDIO_DATA_DIR to a writable folder."
+        ) from None
+    return path
+
+
+def data_dir() -> Path:
+    chosen = text("STUDIO_DATA_DIR") or platformdirs.user_data_dir("scope-studio")
+    path = folder(Path(chosen).expanduser().resolve())
+    if path.stat().st_mode & 0o077:
+        path.chmod(0o700)
+    return path
+
+
+def secret_key(data: Path) -> str:
+    if given := text("STUDIO_SECRET_KEY"):
+        if len(given) < 32:
+            raise ImproperlyConfigured("STUDIO_SECRET_KEY must be at least 32 characters long.")
+        return given
+    path = data / SECRET_FILE
+    if not path.exists():
+        # A link appears whole or not at all, so two first starts agree on one secret.
+        with tempfile.NamedTemporaryFile("w", dir=data) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(48))
+            draft.flush()
+            os.fsync(draft.fileno())
+            path.hardlink_to(draft.name)
+    return path.read_text().strip()
+
+
+def host_name(netloc: str) -> str:
+    return split_domain_port(netloc)[0]
+
+
+def origin_of(url: str) -> str:
+    """The scheme, host and port of a URL as a browser spells them, or "" if it has none."""
+    try:
+        parts = urlsplit(url.strip())
+        default_port, port = {"http": 80, "https": 443}[parts.scheme], parts.port
+    except (KeyError, ValueError):
+        return ""
+    host = host_name(parts.netloc)
+    return host and f"{parts.scheme}://{host}" + (
+        "" if port in (None, default_port) else f":{port}"
+    )
+
+
+def public_url() -> str:
+    value = text("STUDIO_URL")
+    if value and not (origin_of(value) and urlsplit(value).path.rstrip("/") in ("", "/mcp")):
+        raise ImproperlyConfigured(
+            "STUDIO_URL must be a scheme and a host with no path, like https://studio.example.com."
+        )
+    return origin_of(value)
+
+
+def last_listened_url(data: Path) -> str:
+    path = data / LAST_URL_FILE
+    remembered = path.exists() and path.read_text().strip()
+    return text(LISTENING_VARIABLE) or remembered or "http://127.0.0.1:8000"
+
+
+def origins(name: str, default: str) -> frozenset[str]:
+    values = os.environ.get(name, default).replace(",", " ").split()
+    for value in values:
+        if not origin_of(value):
+            raise ImproperlyConfigured(
+                f"{name}: {value!r} is not an origin like https://claude.ai."
+            )
+    return frozenset(map(origin_of, values))
+
+
+def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    try:
+        return [ipaddress.ip_network(v, strict=False) for v in text(name).replace(",", " ").split()]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name}: {error}.") from None
+
+
+def redirect_schemes() -> frozenset[str]:
+    added = text("STUDIO_REDIRECT_SCHEMES").lower().replace(",", " ").split()
+    if unsafe := _BROWSER_SCHEMES.intersection(added):
+        raise ImproperlyConfigured(f"STUDIO_REDIRECT_SCHEMES may not hold {min(unsafe)}.")
+    return frozenset((*_ASSISTANT_SCHEMES, *added))
+
+
+def database(data: Path) -> dict[str, Any]:
+    url = text("DATABASE_URL")
+    if not url:
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": data / DATABASE_FILE,
+            "CONN_MAX_AGE": None,
+            "OPTIONS": {
+                # Writers queue for the lock up front instead of failing halfway.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+                "init_command": "PRAGMA journal_mode=WAL",
+            },
+        }
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgresql://, or be left unset.")
+    try:
+        config: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DATABASE_URL is not a valid URL. Percent-encode special characters in the password."
+        ) from None
+    config.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 16, "timeout": 5}
+    return config
+
+
+def storage(data: Path) -> dict[str, Any]:
+    return {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": data / FILES_FOLDER, "file_permissions_mode": 0o600},
+    }
+
+
+def mail() -> dict[str, Any]:
+    url = text("STUDIO_EMAIL_URL")
+    if url and not url.startswith(("smtp://", "submission://")):
+        raise ImproperlyConfigured("STUDIO_EMAIL_URL must start with smtp:// or submission://.")
+    return dict(dj_email_url.parse(url)) if url else {}
+
+
+def identity_providers() -> list[dict[str, Any]]:
+    issuer, client_id = text("STUDIO_OIDC_ISSUER"), text("STUDIO_OIDC_CLIENT_ID")
+    if not issuer:
+        return []
+    if not origin_of(issuer) or not client_id:
+        raise ImproperlyConfigured(
+            "Single sign-on needs a URL in STUDIO_OIDC_ISSUER, and STUDIO_OIDC_CLIENT_ID."
+        )
+    return [
+        {
+            "provider_id": "sso",
+            "name": text("STUDIO_OIDC_NAME") or "single sign-on",
+            "client_id": client_id,
+            "secret": text("STUDIO_OIDC_CLIENT_SECRET"),
+            "settings": {"server_url": issuer.rstrip("/")},
+        }
+    ]
