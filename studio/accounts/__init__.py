@@ -1,0 +1,1 @@
+"""People, their sessions and one-time links, and the installation's policy."""

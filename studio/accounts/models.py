@@ -1,0 +1,66 @@
+"""People, and the rules that admins set for all of them."""
+
+import secrets
+from datetime import timedelta
+from typing import ClassVar, Self
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from studio.core.fields import Words, WordsField
+from studio.scopes import ALL_SCOPES
+
+LONGEST_KEY_DAYS = 3650
+NOTICE_SHOWN_FOR = timedelta(days=14)
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+class User(AbstractBaseUser):
+    email = models.EmailField(unique=True)
+    is_active = models.BooleanField(default=True)
+    is_admin = models.BooleanField(default=False)
+    ceiling: WordsField[Words] = WordsField(default=ALL_SCOPES)
+    created_at = models.DateTimeField(default=timezone.now)
+    # A new salt ends every browser session and one-time link.
+    salt = models.CharField(max_length=32, default=new_salt)
+    # Tells of a reset. It cannot be dismissed, or the admin who made it could hide it.
+    notice = models.TextField(blank=True)
+    notice_at = models.DateTimeField(null=True)
+
+    objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
+
+    USERNAME_FIELD = "email"
+
+    @property
+    def current_notice(self) -> str:
+        recent = self.notice_at and self.notice_at > timezone.now() - NOTICE_SHOWN_FOR
+        return self.notice if recent else ""
+
+    def get_session_auth_hash(self) -> str:
+        return salted_hmac("session", self.password + self.salt, algorithm="sha256").hexdigest()
+
+
+class Policy(models.Model):
+    """The single row of settings that admins change in the browser."""
+
+    open_registration = models.BooleanField(default=True)
+    fetch_documents = models.BooleanField(default=True)
+    require_second_factor = models.BooleanField(default=False)
+    longest_key_days = models.PositiveIntegerField(default=LONGEST_KEY_DAYS)
+    keep_outputs_days = models.PositiveIntegerField(null=True, blank=True)
+    keep_inputs_days = models.PositiveIntegerField(null=True, blank=True, default=7)
+    secret_fingerprint = models.CharField(max_length=64)
+
+    @classmethod
+    def current(cls) -> "Policy":
+        return cls.objects.get()
+
+    @classmethod
+    def lock(cls) -> "Policy":
+        """Also serialises the changes that must leave an admin standing."""
+        return cls.objects.select_for_update().get()

@@ -1,0 +1,1 @@
+"""What happened: security events, and the log of calls."""

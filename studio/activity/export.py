@@ -1,0 +1,72 @@
+"""Streams events and calls as CSV or JSON Lines, in flat memory."""
+
+import csv
+import heapq
+import io
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import orjson
+from django.db.models import F, QuerySet, Value
+
+from studio.activity.models import Call, Event
+
+COLUMNS = (
+    *("at", "kind", "person", "subject", "action", "outcome", "reason"),
+    *("duration_ms", "actor", "address", "summary"),
+)
+CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
+_PAGE = 2000
+
+Row = dict[str, Any]
+
+
+def _pages(query: QuerySet[Any, Any]) -> Iterator[Row]:
+    """By key rather than by cursor, so that a slow reader holds no transaction open."""
+    rest = query = query.order_by("at", "pk")
+    while page := list(rest[:_PAGE]):
+        last = page[-1]
+        rest = query.filter(at__gte=last["at"]).exclude(at=last["at"], pk__lte=last["id"])
+        for row in page:
+            yield {column: row.get(column) for column in COLUMNS}
+
+
+def rows(events: QuerySet[Event], calls: QuerySet[Call]) -> Iterator[Row]:
+    shared = ("id", "at", "address")
+    person = F("owner__email")
+    event_rows = events.values(
+        *shared, "subject", "action", "actor", "summary", person=person, kind=Value("event")
+    )
+    call_rows = calls.values(
+        *shared,
+        *("outcome", "reason", "duration_ms"),
+        person=person,
+        kind=Value("call"),
+        subject=F("credential_id"),
+        action=F("tool"),
+    )
+    return heapq.merge(_pages(event_rows), _pages(call_rows), key=lambda row: row["at"])
+
+
+def _as_text_cell(value: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads it."""
+    starts_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if starts_formula else value
+
+
+def _csv(lines: Iterable[Iterable[object]]) -> bytes:
+    buffer = io.StringIO()
+    # Quoted throughout, or a spreadsheet that splits on semicolons would find cells inside ours.
+    csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_as_text_cell, line) for line in lines)
+    return buffer.getvalue().encode()
+
+
+def stream(source: Iterator[Row], file_format: str) -> Iterator[bytes]:
+    if file_format == "csv":
+        yield _csv([COLUMNS])
+    while page := list(islice(source, _PAGE)):
+        if file_format == "csv":
+            yield _csv(row.values() for row in page)
+        else:
+            yield b"".join(orjson.dumps(row) + b"\n" for row in page)

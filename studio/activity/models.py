@@ -1,0 +1,135 @@
+"""Rows of history. They name credentials by id and outlive whatever they describe."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+ANY_REQUEST = "*"
+LIST_TOOLS = "tools/list"
+PREVIOUS_SECRET = "previous secret"  # noqa: S105
+
+REASONS = {
+    "no_credential": "No credential was sent",
+    "unknown_credential": "The credential is unknown",
+    "expired": "The credential has expired",
+    "revoked": "The credential was revoked",
+    "inactive": "The owner is deactivated",
+    "secret_ended": "This secret was replaced or reported leaked",
+    "token_expired": "The access token has expired",
+    "audience": "The token was issued for another address",
+    "origin": "The browser origin is not allowed",
+    "address": "The address is not on the allowed list",
+    "rate_limit": "Over the rate limit",
+    "too_large": "The request is too large",
+    "malformed": "The request is malformed",
+    "unknown_tool": "No such tool",
+    "ceiling": "Above the owner's scope ceiling",
+    "tool_list": "Not on the credential's tool list",
+    "narrowed": "Hidden by the request's narrowing",
+    "scope": "A scope is missing",
+    "invalid": "Bad arguments",
+    "model": "The model is unknown or not allowed",
+    "credits": "Too few credits",
+    "budget": "The budget is spent",
+    "not_found": "No such generation",
+    "disconnected": "The client stopped waiting",
+    "unavailable": "The database or storage is unavailable",
+    "internal": "An internal error",
+}
+
+
+class Event(models.Model):
+    """A change to a credential, person, client, model, setting or balance."""
+
+    at = models.DateTimeField(default=timezone.now)
+    action = models.CharField(max_length=40)
+    subject = models.CharField(max_length=255, db_index=True)
+    summary = models.TextField()
+    # The person concerned, who may read it. Without one it is for admins alone.
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    actor = models.CharField(max_length=254)
+    address = models.CharField(max_length=45, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["at"], name="event_by_time"),
+            models.Index(fields=["owner", "at"], name="event_by_owner"),
+        ]
+
+
+class Outcome(models.TextChoices):
+    OK = "ok", "OK"
+    REFUSED = "refused"
+    ERROR = "error"
+
+
+class Call(models.Model):
+    """One request to the endpoint. It holds no text that the caller chose."""
+
+    at = models.DateTimeField()
+    credential_id = models.CharField(max_length=20, blank=True)
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+    )
+    tool = models.CharField(max_length=40, blank=True)
+    outcome = models.CharField(max_length=8, choices=Outcome)
+    reason = models.CharField(max_length=24, blank=True)
+    duration_ms = models.FloatField()
+    address = models.CharField(max_length=45, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["at"], name="call_by_time"),
+            models.Index(fields=["credential_id", "at"], name="call_by_credential"),
+            models.Index(fields=["owner", "at"], name="call_by_owner"),
+            models.Index(fields=["at"], condition=~models.Q(outcome="ok"), name="call_not_ok"),
+        ]
+
+    @property
+    def explanation(self) -> str:
+        return REASONS.get(self.reason, self.reason)
+
+
+class Use(models.Model):
+    """A day's tally of one thing that a credential relied on: a tool, or a name from above."""
+
+    credential_id = models.CharField(max_length=20)
+    name = models.CharField(max_length=40)
+    day = models.DateField()
+    count = models.PositiveIntegerField()
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["credential_id", "name", "day"], name="one_use_a_day")
+        ]
+
+
+class RefusalTally(models.Model):
+    """A day's refusals of one credential for one reason."""
+
+    credential_id = models.CharField(max_length=20, blank=True)
+    name = models.CharField(max_length=40)
+    day = models.DateField(db_index=True)
+    count = models.PositiveIntegerField()
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["credential_id", "name", "day"], name="one_refusal_tally_a_day"
+            )
+        ]
+
+    @property
+    def explanation(self) -> str:
+        return REASONS.get(self.name, self.name)

@@ -1,0 +1,1 @@
+"""Keys and connections: one row each, with its limits."""

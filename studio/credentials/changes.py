@@ -1,0 +1,73 @@
+"""Renames and narrows credentials, and holds the checks that every write to one shares."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from studio.accounts.models import User
+from studio.activity.events import Actor, record
+from studio.core.logs import redact
+from studio.credentials.limits import Limits, require_narrower, widening
+from studio.credentials.models import LONGEST_NAME, Credential
+from studio.errors import Refusal
+
+
+def one_line(text: str) -> str:
+    """Typed text as it is safe to keep: no control characters, and no secret pasted by mistake."""
+    return redact(" ".join("".join(c if c.isprintable() else " " for c in text).split()))
+
+
+def clean_name(name: str) -> str:
+    name = one_line(name)
+    if not 1 <= len(name) <= LONGEST_NAME:
+        raise Refusal(f"A name has between 1 and {LONGEST_NAME} characters.", field="name")
+    return name
+
+
+def lock_owner(owner: User, limits: Limits) -> User:
+    """Checks that the person may hold a new credential, and keeps that true until commit."""
+    owner = User.objects.select_for_update(no_key=True).get(pk=owner.pk)
+    if not owner.is_active:
+        raise Refusal(f"{owner.email} is deactivated.")
+    if above := [scope for scope in limits.scopes if scope not in owner.ceiling]:
+        raise Refusal(
+            f"An admin has not allowed {owner.email} the scope {above[0]}.", field="scopes"
+        )
+    return owner
+
+
+def lock_live(credential: Credential) -> Credential:
+    credential = Credential.objects.select_for_update(no_key=True).get(pk=credential.pk)
+    if ended := credential.ended:
+        raise Refusal(f"This {credential.kind} is {ended}.", reason=ended)
+    return credential
+
+
+@transaction.atomic
+def rename(actor: Actor, credential: Credential, name: str) -> None:
+    name = clean_name(name)
+    if name != credential.name:
+        Credential.objects.filter(pk=credential.pk).update(name=name)
+        summary = f"Renamed “{credential.name}” to “{name}”"
+        record(actor, f"{credential.kind}.renamed", credential.pk, summary, credential.owner_id)
+
+
+@transaction.atomic
+def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | None = None) -> None:
+    """`days` brings the expiry forward to that many days from now."""
+    credential = lock_live(credential)
+    require_narrower(limits, credential.limits)
+    changes = asdict(limits)
+    summary = f"Narrowed “{credential.name}” to {limits.describe()}"
+    if days is not None:
+        expires_at = timezone.now() + timedelta(days=days)
+        if credential.expires_at and expires_at > credential.expires_at:
+            raise widening("days")
+        changes |= {"expires_at": expires_at, "lifetime_days": days}
+        summary += f"; expires {expires_at:%Y-%m-%d}"
+    elif limits == credential.limits:
+        return
+    Credential.objects.filter(pk=credential.pk).update(**changes)
+    record(actor, f"{credential.kind}.narrowed", credential.pk, summary, credential.owner_id)

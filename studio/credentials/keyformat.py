@@ -1,0 +1,37 @@
+"""The shape of a key: `stk_`, 256 random bits, and a checksum that lets scanners be sure."""
+
+import re
+import secrets
+import string
+import zlib
+
+PREFIX = "stk_"
+PATTERN = re.compile(r"stk_[0-9A-Za-z]{49}")
+_DIGITS = string.digits + string.ascii_uppercase + string.ascii_lowercase
+_CHECKSUM_LENGTH = 6
+_SHOWN = 4
+
+
+def _base62(number: int, length: int) -> str:
+    return "".join(_DIGITS[number // 62**place % 62] for place in reversed(range(length)))
+
+
+def _with_checksum(body: str) -> str:
+    return body + _base62(zlib.crc32(body.encode()), _CHECKSUM_LENGTH)
+
+
+def new_key() -> str:
+    return _with_checksum(PREFIX + _base62(secrets.randbits(256), 43))
+
+
+def is_well_formed(key: str) -> bool:
+    return bool(PATTERN.fullmatch(key)) and _with_checksum(key[:-_CHECKSUM_LENGTH]) == key
+
+
+def head(key: str) -> str:
+    return key[: len(PREFIX) + _SHOWN]
+
+
+def fragment(key: str) -> str:
+    """Enough to recognise a key by, and no help in guessing it."""
+    return f"{head(key)}…{key[-_SHOWN:]}"

@@ -1,0 +1,104 @@
+"""The credential row that jobs, budgets and history point at, and the secrets of keys."""
+
+from dataclasses import fields
+from datetime import datetime, timedelta
+from typing import ClassVar, Self
+
+from django.conf import settings
+from django.db import models as db
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.crypto import get_random_string
+
+from studio.core.fields import Words, WordsField
+from studio.credentials.limits import Limits, Period
+
+LIMIT_FIELDS = tuple(field.name for field in fields(Limits))
+EXPIRY_NOTICE = timedelta(days=7)
+LONGEST_NAME = 100
+
+
+class Kind(db.TextChoices):
+    KEY = "key"
+    CONNECTION = "connection"
+
+
+def new_id(kind: str) -> str:
+    return f"{kind[:3]}_{get_random_string(14, 'abcdefghjkmnpqrstuvwxyz23456789')}"
+
+
+def why_ended(revoked_at: datetime | None, expires_at: datetime | None, owner_active: bool) -> str:
+    """Empty while the credential works."""
+    if revoked_at:
+        return "revoked"
+    if expires_at and expires_at <= timezone.now():
+        return "expired"
+    return "" if owner_active else "inactive"
+
+
+class CredentialQuerySet(db.QuerySet["Credential"]):
+    def live(self) -> Self:
+        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+
+    def expired(self) -> Self:
+        return self.filter(revoked_at=None, expires_at__lte=timezone.now())
+
+    def expiring(self) -> Self:
+        return self.live().filter(expires_at__lte=timezone.now() + EXPIRY_NOTICE)
+
+
+class Credential(db.Model):
+    id = db.CharField(primary_key=True, max_length=20)
+    kind = db.CharField(max_length=10, choices=Kind)
+    owner = db.ForeignKey(settings.AUTH_USER_MODEL, db.PROTECT, related_name="credentials")
+    name = db.CharField(max_length=LONGEST_NAME)
+    # Of a key's newest secret.
+    fragment = db.CharField(max_length=16, blank=True)
+
+    scopes: WordsField[Words] = WordsField()
+    tools: WordsField[Words | None] = WordsField(null=True)
+    models: WordsField[Words | None] = WordsField(null=True)
+    budget = db.PositiveIntegerField(null=True)
+    budget_period = db.CharField(max_length=5, choices=Period, default=Period.MONTH)
+    rate_limit = db.PositiveIntegerField(null=True)
+    addresses: WordsField[Words | None] = WordsField(null=True)
+
+    created_at = db.DateTimeField(default=timezone.now, db_index=True)
+    expires_at = db.DateTimeField(null=True)
+    # What a rotation renews.
+    lifetime_days = db.PositiveIntegerField(null=True)
+    expiry_mailed = db.BooleanField(default=False)
+    revoked_at = db.DateTimeField(null=True)
+    revoked_by = db.CharField(max_length=254, blank=True)
+    revoked_reason = db.CharField(max_length=300, blank=True)
+
+    objects: ClassVar = CredentialQuerySet.as_manager()
+
+    def get_absolute_url(self) -> str:
+        return reverse("credential", args=[self.pk])
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(*(getattr(self, name) for name in LIMIT_FIELDS))
+
+    @property
+    def ended(self) -> str:
+        return why_ended(self.revoked_at, self.expires_at, self.owner.is_active)
+
+    @property
+    def status(self) -> str:
+        soon = self.expires_at and self.expires_at <= timezone.now() + EXPIRY_NOTICE
+        return self.ended or ("expiring" if soon else "active")
+
+
+class KeySecret(db.Model):
+    """A key has one of these, and two during the overlap of a rotation."""
+
+    digest = db.CharField(primary_key=True, max_length=64)
+    credential = db.ForeignKey(Credential, db.CASCADE, related_name="secrets")
+    fragment = db.CharField(max_length=16, db_index=True)
+    created_at = db.DateTimeField(default=timezone.now)
+    # Set by a rotation or a leak report. Otherwise the secret ends with its credential.
+    ends_at = db.DateTimeField(null=True)
+    # From the form that asked for it, so that sending that form again issues nothing.
+    form_id = db.UUIDField(null=True, unique=True)

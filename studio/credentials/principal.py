@@ -1,0 +1,73 @@
+"""Who is asking, as a plain value, so that a key that does not exist yet can be previewed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from studio.core.crypto import digest
+from studio.core.database import Key, Lookup
+from studio.core.fields import Words
+from studio.credentials.limits import Limits
+from studio.credentials.models import LIMIT_FIELDS, Credential, KeySecret, why_ended
+from studio.scopes import ALL_SCOPES
+
+
+@dataclass(slots=True)
+class Principal:
+    limits: Limits
+    ceiling: Words = ALL_SCOPES
+    # Why it no longer works at all, as one of the call log's reasons.
+    ended: str = ""
+    credential_id: str = ""
+    owner_id: int = 0
+    uses_previous_secret: bool = False
+
+    def keep_scopes(self, scopes: Sequence[str]) -> None:
+        kept = tuple(scope for scope in self.limits.scopes if scope in scopes)
+        if kept != self.limits.scopes:
+            self.limits = replace(self.limits, scopes=kept)
+
+
+def principal_of(credential: Credential) -> Principal:
+    owner = credential.owner
+    return Principal(credential.limits, owner.ceiling, credential.ended, credential.pk, owner.pk)
+
+
+def current_principal(credential_id: str) -> Principal:
+    return principal_of(Credential.objects.select_related("owner").get(pk=credential_id))
+
+
+_COLUMNS = ("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at")
+
+
+def secret_lookup(secrets: QuerySet[Any], *own_columns: str) -> Lookup:
+    """One query from a secret's row to all that the access decision needs. Never cached."""
+    columns = (f"credential__{name}" for name in (*_COLUMNS, *LIMIT_FIELDS))
+    return Lookup(secrets.values_list(*own_columns, *columns))
+
+
+def principal_from_row(row: Sequence[Any]) -> Principal:
+    credential_id, owner_id, ceiling, active, revoked_at, expires_at, *limits = row
+    ended = why_ended(revoked_at, expires_at, active)
+    return Principal(Limits(*limits), ceiling, ended, credential_id, owner_id)
+
+
+@cache
+def _key_lookup() -> Lookup:
+    return secret_lookup(KeySecret.objects.filter(digest=Key()), "ends_at")
+
+
+async def principal_for_key(key: str) -> Principal | None:
+    row = await _key_lookup().row(digest(key))
+    if row is None:
+        return None
+    principal = principal_from_row(row[1:])
+    if ends_at := row[0]:
+        principal.uses_previous_secret = True
+        if ends_at <= timezone.now():
+            principal.ended = principal.ended or "secret_ended"
+    return principal

@@ -1,0 +1,1 @@
+"""Credits: an append-only ledger of grants, holds, spends and refunds."""
