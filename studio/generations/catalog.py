@@ -1,0 +1,162 @@
+"""Which models are on offer, and the admin's changes to them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Sum
+
+from studio.activity.events import Actor, record
+from studio.core import crypto
+from studio.credentials.limits import Limits
+from studio.errors import Refusal, quoted
+from studio.generations import engines
+from studio.generations.models import UNFINISHED, Generation, MediaModel
+from studio.generations.specs import Spec
+from studio.settings.environment import origin_of
+
+# A worker has a thread for every slot of every model, so no engine can starve another.
+TOTAL_SLOTS = 240
+LONGEST_TIME_LIMIT = 6 * 3600
+HIGHEST_PRICE = 1_000_000
+BUILT_IN = ("qr-code", "svg-render", "image-resize", "image-vectorize", "speech")
+
+
+@dataclass
+class Listing:
+    model: MediaModel
+
+    @property
+    def engine(self) -> engines.Engine:
+        return engines.installed()[self.model.engine]
+
+    @property
+    def engine_label(self) -> str:
+        engine = engines.installed().get(self.model.engine)
+        return (engine.label or "Built in") if engine else self.model.engine
+
+    @cached_property
+    def spec(self) -> Spec:
+        return self.engine.spec(self.model)
+
+    @cached_property
+    def problem(self) -> str:
+        if self.model.engine not in engines.installed():
+            return f"The engine {self.model.engine} is not installed."
+        return self.engine.problem(self.model)
+
+    @property
+    def available(self) -> bool:
+        return self.model.enabled and not self.problem
+
+
+class NoSuchModel(Refusal):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, field="model", reason="model")
+
+
+def everything() -> list[Listing]:
+    return [Listing(model) for model in MediaModel.objects.all()]
+
+
+def offered(limits: Limits | None = None) -> list[Listing]:
+    return [
+        listing
+        for listing in everything()
+        if listing.available and (limits is None or limits.allows_model(listing.model.pk))
+    ]
+
+
+def find(model_id: str, limits: Limits | None = None) -> Listing:
+    model_id = model_id.strip().lower()
+    if limits and not limits.allows_model(model_id):
+        raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
+    model = MediaModel.objects.filter(pk=model_id).first()
+    if model is None or not (listing := Listing(model)).available:
+        raise NoSuchModel(f"No model {quoted(model_id)} is available.")
+    return listing
+
+
+def addable_engines() -> dict[str, engines.Engine]:
+    return {name: engine for name, engine in engines.installed().items() if engine.label}
+
+
+def _check_url(url: str) -> None:
+    if not origin_of(url) or re.search(r"[\s?#]", url) or "@" in urlsplit(url).netloc:
+        raise Refusal(
+            "The address must be an http or https URL with no password or query in it.", field="url"
+        )
+
+
+def _check(model: MediaModel, engine: engines.Engine) -> None:
+    try:
+        model.clean_fields()
+    except ValidationError as error:
+        field, messages = next(iter(error.message_dict.items()))
+        raise Refusal(f"{field}: {messages[0]}", field=field) from None
+    if "url" in engine.settings:
+        _check_url(model.url)
+    if model.output not in engine.outputs:
+        raise Refusal(f"This engine makes {' or '.join(engine.outputs)}.", field="output")
+    if model.secret_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", model.secret_env):
+        raise Refusal("Give the name of the environment variable, in capitals, not its value.")
+    taken = MediaModel.objects.exclude(pk=model.pk).aggregate(n=Sum("concurrency", default=0))["n"]
+    ranges = {
+        "credits": (0, HIGHEST_PRICE),
+        "time_limit": (1, LONGEST_TIME_LIMIT),
+        "concurrency": (1, TOTAL_SLOTS - taken),
+    }
+    for field, (low, high) in ranges.items():
+        if not low <= getattr(model, field) <= high:
+            raise Refusal(
+                f"{field.replace('_', ' ').capitalize()} must be from {low} to {high:,}.",
+                field=field,
+            )
+    engine.check_settings(model)
+
+
+@transaction.atomic
+def save(actor: Actor, model: MediaModel, secret: str = "") -> None:
+    """Adds a model, or changes one. An empty `secret` keeps the stored one."""
+    adding = model._state.adding
+    model.pk, model.url = model.pk.strip().lower(), model.url.strip().rstrip("/")
+    model.name = model.name or model.pk
+    before = MediaModel.objects.select_for_update().filter(pk=model.pk).first()
+    if adding and before:
+        raise Refusal(f"A model named {model.pk} exists already.", field="id")
+    engine = (addable_engines() if adding else engines.installed()).get(model.engine)
+    if engine is None:
+        raise Refusal(f"No engine {quoted(model.engine)}. Use {', '.join(addable_engines())}.")
+    _check(model, engine)
+    # Or whoever can edit the address could have the secret sent to themselves.
+    if before and origin_of(before.url) != origin_of(model.url):
+        model.encrypted_secret = model.secret_env = ""
+    if secret:
+        model.encrypted_secret, model.secret_env = crypto.encrypt(secret), ""
+    model.save()
+    if before is None:
+        summary = f"Added model {model.pk} at a price of {model.credits}"
+        record(actor, "model.added", model.pk, summary)
+    elif changed := _changes(before, model):
+        record(actor, "model.changed", model.pk, f"Changed model {model.pk}: {', '.join(changed)}")
+
+
+def _changes(before: MediaModel, after: MediaModel) -> list[str]:
+    return [
+        f"{name} to {value}" if isinstance(value, int) else name.removeprefix("encrypted_")
+        for name in (field.attname for field in MediaModel._meta.fields)
+        if (value := getattr(after, name)) != getattr(before, name)
+    ]
+
+
+@transaction.atomic
+def remove(actor: Actor, model: MediaModel) -> None:
+    if model.pk in BUILT_IN:
+        raise Refusal("A built-in model can be turned off, but not removed.")
+    if Generation.objects.filter(model_id=model.pk, status__in=UNFINISHED).exists():
+        raise Refusal("This model has unfinished generations. Turn it off and let them end first.")
+    record(actor, "model.removed", model.pk, f"Removed model {model.pk}")
+    model.delete()

@@ -1,0 +1,62 @@
+"""The engine interface. Engines are found through the `studio.engines` entry points."""
+
+import logging
+from abc import ABC, abstractmethod
+from functools import cache
+from importlib.metadata import entry_points
+
+from studio.errors import Refusal
+from studio.generations.job import Job
+from studio.generations.models import MediaModel
+from studio.generations.specs import Option, Order, Spec
+
+__all__ = ["Engine", "Job", "MediaModel", "Option", "Order", "Refusal", "Spec", "installed"]
+
+log = logging.getLogger(__name__)
+
+
+class Engine(ABC):
+    """Raise `Refusal` with a sentence fit for the assistant. Other errors are only logged."""
+
+    # Shown where admins add a model. An engine without one has only the models it came with.
+    label = ""
+    # Which of url, secret, remote_model, needs_input, sizes, options and workflow an admin sets.
+    settings: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ("image",)
+    # Whether work that has reached the engine can be stopped. If not, a cancel is refused.
+    stoppable = False
+
+    @abstractmethod
+    def spec(self, model: MediaModel) -> Spec:
+        """What the model takes."""
+
+    @abstractmethod
+    def run(self, job: Job) -> None:
+        """Does the work, and leaves the result at `job.output`."""
+
+    def check_settings(self, model: MediaModel) -> None:  # noqa: B027
+        """Refuses settings that cannot work, without calling the engine."""
+
+    def check_order(self, model: MediaModel, order: Order) -> None:  # noqa: B027
+        """Refuses an order that cannot succeed, before any credit is held."""
+
+    def problem(self, model: MediaModel) -> str:
+        """Why the model cannot run here, for the admin. Empty if it can."""
+        return ""
+
+    def probe(self, model: MediaModel) -> None:  # noqa: B027
+        """For `studio doctor`: refuses if the engine does not answer. It must cost nothing."""
+
+    def stop(self, model: MediaModel, remote_id: str) -> None:  # noqa: B027
+        """Stops that one remote job, if it still runs."""
+
+
+@cache
+def installed() -> dict[str, Engine]:
+    engines = {}
+    for entry in entry_points(group="studio.engines"):
+        try:
+            engines[entry.name] = entry.load()()
+        except Exception:
+            log.exception("The engine %s could not be loaded", entry.name)
+    return engines

@@ -1,0 +1,109 @@
+"""The four models that need no server and no download."""
+
+import segno
+
+from studio.generations.engines import Engine, Job, MediaModel, Option, Order, Refusal, Spec
+from studio.generations.media import PREVIEW_FILE, svg
+from studio.generations.media.limits import require_within_pixel_limit
+from studio.generations.specs import LONGEST_PROMPT
+
+_QR_BYTES = 2953
+_QR_SIDE = 512
+_MEDIA = "studio.generations.media"
+
+
+def _side(name: str, description: str) -> Option:
+    return Option(name, description, "integer", minimum=1, maximum=16384)
+
+
+class QrCode(Engine):
+    def spec(self, model: MediaModel) -> Spec:
+        return Spec(
+            "text-to-image", "The text or URL to encode.", _QR_BYTES, aspect_ratios=("1:1",)
+        )
+
+    def check_order(self, model: MediaModel, order: Order) -> None:
+        # Naming the encoding, as other scripts need, takes one byte of the capacity.
+        limit = _QR_BYTES if order.prompt.isascii() else _QR_BYTES - 1
+        if len(order.prompt.encode()) > limit:
+            raise Refusal(f"A QR code holds {limit:,} bytes of this text.", field="prompt")
+
+    def run(self, job: Job) -> None:
+        # Its size is bounded and it parses nothing, so it needs no child process.
+        text = job.order.prompt
+        plain = text.isascii()
+        code = segno.make_qr(text, encoding=None if plain else "utf-8", eci=not plain)
+        modules = code.symbol_size()[0]
+        code.save(str(job.output), kind="png", scale=max(4, int(_QR_SIDE // modules)))
+        (job.folder / PREVIEW_FILE).hardlink_to(job.output)
+
+
+class SvgRender(Engine):
+    def spec(self, model: MediaModel) -> Spec:
+        return Spec(
+            "text-to-image",
+            "Complete SVG source, starting with <svg. Files and URLs in it are not loaded.",
+            LONGEST_PROMPT,
+            options=(_side("width", "Width in pixels. By default, the SVG's own."),),
+        )
+
+    def check_order(self, model: MediaModel, order: Order) -> None:
+        svg.checked(order.prompt)
+
+    def run(self, job: Job) -> None:
+        job.isolated(
+            f"{_MEDIA}.vectors:render",
+            source=job.order.prompt,
+            target=job.output.name,
+            width=job.order.options.get("width"),
+        )
+
+
+class ImageResize(Engine):
+    def spec(self, model: MediaModel) -> Spec:
+        return Spec(
+            "image-to-image",
+            input="required",
+            options=(
+                _side("width", "Width in pixels. One side alone keeps the proportions."),
+                _side("height", "Height in pixels."),
+                Option(
+                    "format",
+                    "By default, the format of the input.",
+                    choices=("png", "jpeg", "jpg", "webp", "gif", "avif"),
+                ),
+            ),
+        )
+
+    def check_order(self, model: MediaModel, order: Order) -> None:
+        if not order.options:
+            raise Refusal("Give at least one of the options width, height and format.")
+        require_within_pixel_limit(order.options.get("width", 1), order.options.get("height", 1))
+
+    def run(self, job: Job) -> None:
+        options = job.order.options
+        job.isolated(
+            f"{_MEDIA}.images:resize",
+            source=str(job.input),
+            target=job.output.name,
+            width=options.get("width"),
+            height=options.get("height"),
+            format=options.get("format", job.input_format).replace("jpg", "jpeg"),
+        )
+
+
+class ImageVectorize(Engine):
+    def spec(self, model: MediaModel) -> Spec:
+        colors = Option(
+            "colors", "binary is black and white.", choices=("color", "binary"), default="color"
+        )
+        return Spec("image-to-image", input="required", options=(colors,))
+
+    def run(self, job: Job) -> None:
+        job.isolated(
+            f"{_MEDIA}.vectors:trace",
+            source=str(job.input),
+            target=job.output.name,
+            colors=job.order.options["colors"],
+        )
+        job.output_type = "image/svg+xml"

@@ -1,0 +1,189 @@
+"""Runs an admin's workflow on a ComfyUI server."""
+
+import mimetypes
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import httpx2
+import orjson
+from websockets.exceptions import WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from studio.generations.engines import (
+    Job,
+    MediaModel,
+    Option,
+    Refusal,
+    Spec,
+    choices,
+    graphtags,
+    remote,
+    workflows,
+)
+
+_POLL_SECONDS = 0.5
+_SEED = Option(
+    "seed", "Repeats an earlier result. Random by default.", "integer", 0, workflows.LARGEST_SEED
+)
+
+
+class ComfyUI(remote.RemoteEngine):
+    label = "ComfyUI"
+    settings = ("url", "secret", "workflow", "sizes", "options")
+    outputs = ("image", "audio", "video")
+    stoppable = True
+    probe_path = "queue"
+
+    def spec(self, model: MediaModel) -> Spec:
+        roles = model.bindings
+        options = tuple(
+            choices.offered(workflows.input_name(binding), values)
+            for binding, values in model.options.items()
+        )
+        return Spec(
+            f"{'image' if 'image' in roles else 'text'}-to-{model.output}",
+            "What to generate." if "prompt" in roles else "",
+            10_000,
+            input="required" if "image" in roles else "none",
+            aspect_ratios=tuple(workflows.sizes(model)),
+            options=((_SEED,) if "seed" in roles else ()) + options,
+        )
+
+    def check_settings(self, model: MediaModel) -> None:
+        if not model.workflow:
+            raise Refusal("A ComfyUI model needs a workflow file.", field="workflow")
+        for role, binding in model.bindings.items():
+            if binding not in workflows.inputs(model.workflow, workflows.ROLES[role]):
+                raise Refusal(f"The workflow has no input {binding}.", field=f"bind_{role}")
+        if not model.bindings.keys() & {"prompt", "image"}:
+            raise Refusal(
+                "No input of the workflow takes the prompt or an image.", field="workflow"
+            )
+        if unknown := model.options.keys() - workflows.inputs(model.workflow):
+            raise Refusal(
+                f"The workflow has no input {min(unknown)}. Name one like 3.steps.", field="options"
+            )
+        names = [option.name for option in self.spec(model).options]
+        if len(set(names)) < len(names):
+            raise Refusal("Two options would have the same name.", field="options")
+
+    def run(self, job: Job) -> None:
+        with (
+            remote.plain_errors(),
+            remote.client(job.model, min(30, job.seconds_left)) as http,
+            _progress_feed(job) as listen,
+        ):
+            if not job.remote_id:
+                _submit(job, http)
+            while job.remote_id in _queued_ids(remote.fetch(job, http, "queue", remote.json_of)):
+                listen()
+            history = remote.fetch(job, http, f"history/{job.remote_id}", remote.json_of)
+            if job.remote_id not in history:
+                raise Refusal("The engine lost the job, perhaps in a restart. Try again.")
+            file = _output_file(job, history[job.remote_id])
+            remote.fetch(job, http, "view", remote.save_body, params=file)
+        graphtags.remove(job)
+
+    def stop(self, model: MediaModel, remote_id: str) -> None:
+        with remote.plain_errors(), remote.client(model, 5) as http:
+            http.post("queue", json={"delete": [remote_id]})
+            # Asked first, because an old server ignores the id and stops whatever runs.
+            if remote_id in {entry[1] for entry in http.get("queue").json()["queue_running"]}:
+                http.post("interrupt", json={"prompt_id": remote_id})
+
+
+def _queued_ids(queue: dict[str, Any]) -> set[str]:
+    return {entry[1] for entry in queue["queue_running"] + queue["queue_pending"]}
+
+
+def _upload_input(job: Job, http: httpx2.Client) -> str:
+    if job.input is None:
+        return ""
+    with job.input.open("rb") as image:
+        files = {"image": (f"studio-{job.id}.png", image, "image/png")}
+        stored = remote.fetch(job, http, "upload/image", remote.json_of, "POST", files=files)
+    # The server may have renamed it.
+    return "/".join(filter(None, (stored.get("subfolder"), stored["name"])))
+
+
+def _submit(job: Job, http: httpx2.Client) -> None:
+    graph = workflows.filled_in(job, _upload_input(job, http))
+    # We choose the id, so a worker killed during the request can still find the job.
+    body = {"prompt": graph, "prompt_id": job.id, "client_id": job.id}
+    with remote.submit(job, http, "prompt", job.id, json=body) as response:
+        accepted = remote.json_of(job, response)
+    if accepted["prompt_id"] != job.id:
+        job.submitting(str(accepted["prompt_id"])[:200])
+    # With node errors it runs the rest of the graph and reports success.
+    if accepted.get("node_errors"):
+        raise Refusal("The engine rejected part of the workflow. An admin should check the model.")
+
+
+def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
+    if record["status"]["status_str"] != "success":
+        kind, details = record["status"]["messages"][-1]
+        if kind == "execution_interrupted":
+            raise Refusal("Someone interrupted the job on the engine.")
+        words = remote.scrubbed(job.model, details.get("exception_message", ""))
+        raise Refusal("The workflow failed" + (f": {words}" if words else "."))
+    files = [
+        entry
+        for node in record["outputs"].values()
+        for entries in node.values()
+        if isinstance(entries, list)
+        for entry in entries
+        if isinstance(entry, dict) and _media_of(job, entry.get("filename", "")) == job.model.output
+    ]
+    if not files:
+        raise Refusal(f"The workflow saved no {job.model.output}. An admin should check the model.")
+    # A preview node lists a temporary file, perhaps of an earlier step.
+    best = min(files, key=lambda entry: entry["type"] != "output")
+    return {name: best.get(name, "") for name in ("filename", "subfolder", "type")}
+
+
+def _media_of(job: Job, filename: str) -> str:
+    if filename.endswith((".webp", ".gif")):
+        return "video" if job.model.output == "video" else "image"
+    if filename.endswith(".flac"):
+        return "audio"
+    return (mimetypes.guess_type(filename)[0] or "").partition("/")[0]
+
+
+@contextmanager
+def _progress_feed(job: Job) -> Iterator[Callable[[], None]]:
+    """Yields a pause between polls that hears progress. Without the socket the job still runs."""
+    base = httpx2.URL(job.model.url)
+    feed: ClientConnection | None = None
+    with ExitStack() as stack:
+        with suppress(OSError, WebSocketException):
+            # Given a socket, the library follows no redirect, so the secret stays at this origin.
+            port = base.port or (443 if base.scheme == "https" else 80)
+            line = stack.enter_context(socket.create_connection((base.host, port), timeout=2))
+            feed = stack.enter_context(
+                connect(
+                    f"{job.model.url.replace('http', 'ws', 1)}/ws?clientId={job.id}",
+                    sock=line,
+                    additional_headers=remote.auth_headers(job.model),
+                    open_timeout=2,
+                    close_timeout=1,
+                    max_size=8 * 2**20,
+                    max_queue=4,
+                )
+            )
+        yield lambda: _listen(job, feed)
+
+
+def _listen(job: Job, feed: ClientConnection | None) -> None:
+    until = time.monotonic() + _POLL_SECONDS
+    with suppress(OSError, WebSocketException, ValueError, LookupError, TypeError, ArithmeticError):
+        while feed and (left := until - time.monotonic()) > 0:
+            # Binary messages are preview images.
+            if isinstance(text := feed.recv(left), str):
+                message = orjson.loads(text)
+                if message["type"] == "progress":
+                    share = int(100 * message["data"]["value"] / message["data"]["max"])
+                    job.progress = max(job.progress, share)
+    job.sleep(max(0, until - time.monotonic()))

@@ -1,0 +1,76 @@
+"""Speech with Piper, on this machine."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import httpx2
+from django.conf import settings
+
+from studio.generations.engines import Engine, Job, MediaModel, Order, Refusal, Spec
+
+_VOICES = "https://huggingface.co/rhasspy/piper-voices/resolve/main"
+_VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(x_low|low|medium|high)")
+_DOWNLOAD_SHARE = 60
+
+
+def _voice_files(model: MediaModel) -> list[Path]:
+    return [settings.VOICES_DIR / f"{model.remote_model}{end}" for end in (".onnx.json", ".onnx")]
+
+
+class Speech(Engine):
+    label = "Piper speech"
+    settings = ("remote_model",)
+    outputs = ("audio",)
+
+    def spec(self, model: MediaModel) -> Spec:
+        return Spec("text-to-audio", "The text to speak.", 10_000)
+
+    def check_settings(self, model: MediaModel) -> None:
+        if not _VOICE_NAME.fullmatch(model.remote_model):
+            raise Refusal("Name a Piper voice, like en_US-ljspeech-medium.", field="remote_model")
+
+    def check_order(self, model: MediaModel, order: Order) -> None:
+        if not any(character.isalnum() for character in order.prompt):
+            raise Refusal("The prompt holds no words to speak.", field="prompt")
+
+    def problem(self, model: MediaModel) -> str:
+        return "" if find_spec("piper") else "Piper is not installed. Install the speech extra."
+
+    def run(self, job: Job) -> None:
+        files = _voice_files(job.model)
+        for missing in (file for file in files if not file.exists()):
+            _download(job, missing)
+        job.isolated(
+            "studio.generations.media.voice:speak",
+            text=job.order.prompt,
+            voice_file=str(files[-1]),
+            target=job.output.name,
+            start_percent=job.progress,
+        )
+
+
+def _download(job: Job, target: Path) -> None:
+    folders = _VOICE_NAME.sub(r"\2/\1/\3/\4", job.model.remote_model)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Under another name until it is whole, since two jobs may fetch it at once.
+    partial = target.with_name(f"{job.id}.part")
+    url = f"{_VOICES}/{folders}/{target.name}"
+    try:
+        with httpx2.stream("GET", url, follow_redirects=True, timeout=60) as response:
+            response.raise_for_status()
+            size = int(response.headers.get("content-length", 0))
+            with partial.open("wb") as file:
+                for chunk in response.iter_bytes():
+                    job.check()
+                    file.write(chunk)
+                    if size and target.suffix == ".onnx":
+                        job.progress = _DOWNLOAD_SHARE * response.num_bytes_downloaded // size
+        partial.replace(target)
+    except httpx2.HTTPError as error:
+        raise Refusal(
+            f"The voice {job.model.remote_model} could not be downloaded. "
+            "An admin can put its two files in STUDIO_VOICES_DIR."
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)

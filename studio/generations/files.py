@@ -1,0 +1,102 @@
+"""Inputs and outputs in storage, and the scratch folders in which they are worked on."""
+
+import logging
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from uuid import uuid4
+
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
+
+from studio.errors import Refusal
+from studio.generations.media import sandbox
+from studio.generations.media.limits import MAX_INPUT_BYTES, TooLarge
+
+log = logging.getLogger(__name__)
+
+CHUNK_BYTES = 2**18
+_DECODE_SECONDS = 60
+# Decoding the largest image takes most of a gigabyte.
+_decoders = threading.BoundedSemaphore(2)
+
+
+class StorageUnavailable(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            "The server could not store or read a file. Try again, or tell an admin.",
+            reason="unavailable",
+        )
+
+
+@contextmanager
+def _storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    # Each storage backend has exceptions of its own.
+    except Exception as error:
+        log.error("Storage failed (%r). `studio doctor` checks it.", error)
+        raise StorageUnavailable from error
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with _storage_errors():
+        folder = Path(tempfile.mkdtemp(dir=settings.WORK_DIR))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def store(path: Path, extension: str) -> str:
+    name = uuid4().hex
+    with _storage_errors(), path.open("rb") as file:
+        return default_storage.save(f"{name[:2]}/{name}.{extension}", File(file))
+
+
+def chunks(name: str) -> Iterator[bytes]:
+    with _storage_errors(), default_storage.open(name) as file:
+        yield from iter(partial(file.read, CHUNK_BYTES), b"")
+
+
+def copy_out(name: str, target: Path) -> None:
+    with _storage_errors(), target.open("wb") as file:
+        file.writelines(chunks(name))
+
+
+def discard(*names: str) -> None:
+    with _storage_errors():
+        for name in filter(None, names):
+            default_storage.delete(name)
+
+
+class StoredInput(NamedTuple):
+    name: str = ""
+    format: str = ""
+
+
+def store_input(content: Iterable[bytes]) -> StoredInput:
+    """Judges an image by its bytes, and keeps it upright and without metadata."""
+    with scratch() as folder:
+        with _storage_errors(), (folder / "upload").open("wb") as file:
+            for chunk in content:
+                if file.tell() + len(chunk) > MAX_INPUT_BYTES:
+                    raise TooLarge
+                file.write(chunk)
+        with _decoders:
+            original_format = sandbox.run(
+                "studio.generations.media.images:normalize",
+                {"source": "upload", "target": "input.png"},
+                folder,
+                _DECODE_SECONDS,
+            )
+        return StoredInput(store(folder / "input.png", "png"), original_format)

@@ -1,0 +1,113 @@
+"""Decodes, cleans, resizes and previews raster images. Paths are in the job's folder."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+
+import filetype
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from studio.errors import Refusal
+from studio.generations.media import PREVIEW_FILE
+from studio.generations.media.limits import INPUT_FORMATS, require_within_pixel_limit
+
+_PREVIEW_SIDE = 512
+# Still under 100 KB as base64.
+_PREVIEW_BYTES = 70_000
+_FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "AVIF"]
+_LONGEST_SIDE = {"webp": 16383, "jpeg": 65500, "gif": 65535}
+
+# `_open` applies our own limit, with a better message.
+Image.MAX_IMAGE_PIXELS = None
+
+
+def _formats_for(path: str) -> list[str]:
+    if filetype.guess_mime(path) != "image/heic":
+        return _FORMATS
+    try:
+        import pillow_heif
+    except ImportError:
+        raise Refusal(
+            f"This server lacks the heic extra, so it cannot read HEIC. Send {INPUT_FORMATS}."
+        ) from None
+    pillow_heif.register_heif_opener()
+    return ["HEIF"]
+
+
+def _open(path: str) -> Image.Image:
+    try:
+        image = Image.open(path, formats=_formats_for(path))
+        require_within_pixel_limit(*image.size)
+        image.load()
+    except UnidentifiedImageError:
+        raise Refusal(f"That is not an image we can read. Send {INPUT_FORMATS}.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError):
+        raise Refusal("The image is damaged or cut short.") from None
+    return image
+
+
+def _as_srgb(image: Image.Image) -> Image.Image:
+    """Plain 8-bit pixels that look the same once the colour profile is gone."""
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I"):
+        image = image.point(lambda value: value / 257).convert("L")
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    if profile and image.mode in ("RGB", "RGBA", "CMYK"):
+        with suppress(ImageCms.PyCMSError):
+            own, srgb = ImageCms.getOpenProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+            output = image.mode.replace("CMYK", "RGB")
+            image = ImageCms.profileToProfile(image, own, srgb, outputMode=output) or image
+    plain = image if image.mode == mode else image.convert(mode)
+    plain.info = {}
+    return plain
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.mode != "RGBA":
+        return image
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image)
+    return flat
+
+
+def normalize(source: str, target: str) -> str:
+    """Writes an upright PNG without metadata. Returns the format that the image came in."""
+    image = _open(source)
+    original = (image.format or "png").lower()
+    ImageOps.exif_transpose(image, in_place=True)
+    _as_srgb(image).save(target, "PNG", compress_level=1)
+    return {"mpo": "jpeg", "heif": "jpeg"}.get(original, original)
+
+
+def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None:
+    image = _as_srgb(image)
+    image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+    image.save(target, "PNG")
+    for quality in (85, 60, 35, 10):
+        if target.stat().st_size > _PREVIEW_BYTES:
+            _on_white(image).save(target, "JPEG", quality=quality)
+
+
+def preview(source: str) -> None:
+    write_preview(_open(source))
+
+
+def drop_png_text(path: str) -> None:
+    image = _open(path)
+    image.save("clean", "PNG", save_all=getattr(image, "is_animated", False))
+    Path("clean").replace(path)
+
+
+def resize(source: str, target: str, width: int | None, height: int | None, format: str) -> None:
+    image = _open(source)
+    scale = width / image.width if width else (height or image.height) / image.height
+    size = (
+        width or max(1, round(image.width * scale)),
+        height or max(1, round(image.height * scale)),
+    )
+    require_within_pixel_limit(*size)
+    if max(size) > _LONGEST_SIDE.get(format, 2**16):
+        raise Refusal(f"A side of {max(size)} pixels is too long for {format}.")
+    image = image.resize(size, Image.Resampling.LANCZOS)
+    (_on_white(image) if format == "jpeg" else image).save(target, format, quality=90)
+    write_preview(image)

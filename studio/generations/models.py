@@ -1,0 +1,160 @@
+"""The catalog's rows, and the job row that is the truth about each generation."""
+
+import uuid
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from studio.core.fields import EncryptedJSONField, Words, WordsField
+from studio.credentials.models import Credential
+
+RESERVATION = timedelta(hours=1)
+
+
+class Media(models.TextChoices):
+    IMAGE = "image"
+    AUDIO = "audio"
+    VIDEO = "video"
+
+
+class MediaModel(models.Model):
+    """A model that people can order from: an engine, its settings and a price."""
+
+    id = models.SlugField(primary_key=True, max_length=60)
+    name = models.CharField(max_length=100)
+    description = models.CharField(max_length=500, blank=True)
+    engine = models.CharField(max_length=40)
+    output = models.CharField(max_length=5, choices=Media, default=Media.IMAGE)
+    credits = models.PositiveIntegerField(default=1)
+    enabled = models.BooleanField(default=True)
+    concurrency = models.PositiveIntegerField(default=2)
+    time_limit = models.PositiveIntegerField(default=600)
+
+    url = models.CharField(max_length=500, blank=True)
+    remote_model = models.CharField(max_length=200, blank=True)
+    encrypted_secret = models.TextField(blank=True)
+    secret_env = models.CharField(max_length=100, blank=True)
+    needs_input = models.BooleanField(default=False)
+    sizes: WordsField[Words] = WordsField(default=(), blank=True)
+    # Each option's allowed values. The first is its default.
+    options = models.JSONField(default=dict, blank=True)
+    # Encrypted, because some nodes take an API key as an input.
+    workflow = EncryptedJSONField(default=dict, blank=True)
+    # Which workflow input, as "node.input", takes the prompt, image, width, height and seed.
+    bindings = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Status(models.TextChoices):
+    RESERVED = "reserved"
+    QUEUED = "queued"
+    PROCESSING = "processing"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNSTARTED = (Status.RESERVED, Status.QUEUED)
+UNFINISHED = (*UNSTARTED, Status.PROCESSING)
+
+
+class Generation(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, db_index=False)
+    # None when a person ordered it by hand.
+    credential = models.ForeignKey(Credential, models.PROTECT, null=True, db_index=False)
+    model_id = models.CharField(max_length=60)
+    credits = models.PositiveIntegerField()
+    status = models.CharField(max_length=10, choices=Status)
+    progress = models.PositiveSmallIntegerField(default=0)
+    error = models.CharField(max_length=500, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+    # The row stays, since the ledger and the idempotency key still refer to it.
+    deleted = models.BooleanField(default=False)
+
+    idempotency_key = models.CharField(max_length=200, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+
+    # A model's queue is served in this order, which takes people in turn.
+    turn = models.PositiveBigIntegerField(default=0)
+    # Rises with each claim, so that a worker that lost its lease can write nothing.
+    attempt = models.PositiveSmallIntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+    # A request may have reached the engine, so it must not be sent again.
+    submitted = models.BooleanField(default=False)
+    unstoppable = models.BooleanField(default=False)
+    remote_id = models.CharField(max_length=200, blank=True)
+
+    input_file = models.CharField(max_length=200, blank=True)
+    input_format = models.CharField(max_length=10, blank=True)
+    output_file = models.CharField(max_length=200, blank=True)
+    output_type = models.CharField(max_length=40, blank=True)
+    output_bytes = models.PositiveBigIntegerField(default=0)
+    preview_file = models.CharField(max_length=200, blank=True)
+
+    aspect_ratio = models.CharField(max_length=12, blank=True)
+    options = models.JSONField(default=dict)
+    prompt = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["credential", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="one_generation_for_a_key",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["owner", "created_at", "id"], name="gen_by_owner"),
+            models.Index(fields=["owner", "status", "created_at", "id"], name="gen_by_status"),
+            models.Index(fields=["credential", "idempotency_key"], name="gen_by_credential"),
+            models.Index(fields=["status", "model_id", "turn"], name="gen_queue"),
+            models.Index(
+                fields=["lease_until"], condition=Q(lease_until__isnull=False), name="gen_leased"
+            ),
+            models.Index(fields=["finished_at"], condition=Q(input_file__gt=""), name="gen_inputs"),
+            models.Index(
+                fields=["finished_at"], condition=Q(output_file__gt=""), name="gen_outputs"
+            ),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("generation", args=[self.pk])
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status in UNFINISHED
+
+    @property
+    def reserved_until(self) -> datetime:
+        return self.created_at + RESERVATION
+
+    @property
+    def option_list(self) -> list[tuple[str, object]]:
+        return list(self.options.items())
+
+    @property
+    def media(self) -> str:
+        return self.output_type.partition("/")[0]
+
+    @property
+    def filename(self) -> str:
+        return f"{self.model_id}-{self.pk.hex[:8]}.{self.output_file.rpartition('.')[2]}"
+
+
+class Worker(models.Model):
+    """A job worker's last sign of life."""
+
+    name = models.CharField(primary_key=True, max_length=200)
+    seen_at = models.DateTimeField()
+
+    @classmethod
+    def alive(cls) -> "models.QuerySet[Worker]":
+        return cls.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=30))

@@ -1,0 +1,178 @@
+"""Starts generations: checks the order, holds its credits, takes its input, queues it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Max, Min, Q
+from django.utils import timezone
+
+from studio.core.crypto import digest
+from studio.credentials.changes import lock_live
+from studio.credentials.models import Credential
+from studio.errors import Refusal
+from studio.generations import files, queue
+from studio.generations.catalog import Listing
+from studio.generations.models import RESERVATION, UNFINISHED, Generation, Status
+from studio.generations.specs import Order
+from studio.ledger import book
+
+MOST_UNFINISHED = 100
+
+
+@dataclass(frozen=True)
+class Buyer:
+    owner_id: int
+    # None when a person orders by hand.
+    credential_id: str | None = None
+    max_credits: int | None = None
+    idempotency_key: str = ""
+    request_digest: str = ""
+    # For an admin's test run.
+    free: bool = False
+
+
+class BudgetSpent(Refusal):
+    """The figure is kept out of the message, since not every caller may see it."""
+
+    def __init__(self, needed: int, remaining: int, period: str) -> None:
+        wait = "" if period == "total" else f"Wait for the next UTC {period}, or "
+        remedy = f"{wait}ask its owner for a new credential."
+        super().__init__(
+            f"This credential's budget does not cover the price of {needed}. "
+            + remedy[0].upper()
+            + remedy[1:],
+            reason="budget",
+        )
+        self.remaining = remaining
+
+
+def digest_of(*arguments: object) -> str:
+    return digest(json.dumps(arguments, sort_keys=True, default=str))
+
+
+def earlier_result(buyer: Buyer) -> Generation | None:
+    """What this idempotency key already started, if anything."""
+    if not buyer.idempotency_key:
+        return None
+    earlier = Generation.objects.filter(
+        credential_id=buyer.credential_id, idempotency_key=buyer.idempotency_key
+    ).first()
+    if earlier and earlier.owner_id != buyer.owner_id:
+        return None
+    if earlier and earlier.request_digest != buyer.request_digest:
+        raise Refusal("That idempotencyKey was used with other arguments. Use a new key.")
+    return earlier
+
+
+def start(
+    buyer: Buyer, listing: Listing, order: Order, image: Iterable[bytes] | None = None
+) -> Generation:
+    model, spec = listing.model, listing.spec
+    order = spec.clean(order)
+    listing.engine.check_order(model, order)
+    price = 0 if buyer.free else model.credits
+    if buyer.max_credits is not None and price > buyer.max_credits:
+        raise Refusal(f"The price is {price}, above maxCredits of {buyer.max_credits}.")
+    if image is not None and spec.input == "none":
+        raise Refusal("This model takes no input image.", field="image")
+    stored = files.StoredInput() if image is None else files.store_input(image)
+    generation = Generation(
+        owner_id=buyer.owner_id,
+        credential_id=buyer.credential_id,
+        model_id=model.pk,
+        credits=price,
+        status=Status.RESERVED if spec.input == "required" and not stored.name else Status.QUEUED,
+        prompt=order.prompt,
+        aspect_ratio=order.aspect_ratio,
+        options=order.options,
+        input_file=stored.name,
+        input_format=stored.format,
+        idempotency_key=buyer.idempotency_key,
+        request_digest=buyer.request_digest,
+    )
+    started = None
+    try:
+        started = _hold_and_save(buyer, generation)
+    finally:
+        if started is not generation:
+            files.discard(stored.name)
+    return started
+
+
+@transaction.atomic
+def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
+    # The credential is locked before the account, as in a revocation, and read afresh.
+    credential = lock_live(Credential(pk=buyer.credential_id)) if buyer.credential_id else None
+    account = book.lock(buyer.owner_id)
+    if earlier := earlier_result(buyer):
+        return earlier
+    unfinished = Generation.objects.filter(owner_id=buyer.owner_id, status__in=UNFINISHED)
+    if unfinished.count() >= MOST_UNFINISHED:
+        raise Refusal(
+            f"This account has {MOST_UNFINISHED} unfinished generations. Wait, or cancel some."
+        )
+    if credential and credential.budget is not None:
+        spent = book.spent_in_period(credential.pk, credential.budget_period)
+        if generation.credits > (remaining := max(0, credential.budget - spent)):
+            raise BudgetSpent(generation.credits, remaining, credential.budget_period)
+    spender = buyer.credential_id or ""
+    book.hold(account, generation.credits, generation.pk, spender, generation.model_id)
+    if generation.status == Status.QUEUED:
+        generation.turn = _next_turn(generation)
+        queue.announce_on_commit(generation.model_id)
+    generation.save(force_insert=True)
+    return generation
+
+
+def _next_turn(generation: Generation) -> int:
+    """Behind the person's own jobs, but level with the head of everyone else's."""
+    turns = Generation.objects.filter(
+        model_id=generation.model_id, status__in=(Status.QUEUED, Status.PROCESSING)
+    ).aggregate(
+        head=Min("turn", filter=Q(status=Status.QUEUED), default=0),
+        running=Max("turn", filter=Q(status=Status.PROCESSING), default=0),
+        own=Max("turn", filter=Q(owner_id=generation.owner_id), default=-1),
+    )
+    return int(max(turns["head"], turns["running"], turns["own"] + 1))
+
+
+def require_reserved(generation: Generation) -> None:
+    if generation.status != Status.RESERVED:
+        raise Refusal(f"This generation is {generation.status}, so it takes no input now.")
+    if generation.reserved_until <= timezone.now():
+        raise Refusal("This generation waited an hour for its input. Start a new one.")
+
+
+def attach_input(generation: Generation, image: Iterable[bytes]) -> None:
+    """A bad image leaves the reservation open for another try."""
+    require_reserved(generation)
+    stored = files.store_input(image)
+    changes = {"status": Status.QUEUED, "input_file": stored.name, "input_format": stored.format}
+    still_reserved = Generation.objects.filter(
+        pk=generation.pk, status=Status.RESERVED, created_at__gt=timezone.now() - RESERVATION
+    )
+    if still_reserved.update(turn=_next_turn(generation), **changes):
+        generation.status = Status.QUEUED
+        queue.announce_on_commit(generation.model_id)
+    else:
+        files.discard(stored.name)
+        generation.refresh_from_db()
+        require_reserved(generation)
+
+
+def output_as_input(source: Generation) -> Iterable[bytes]:
+    require_output(source)
+    if source.media != "image" or source.output_type == "image/svg+xml":
+        raise Refusal(f"That output is {source.output_type}, and an input must be a raster image.")
+    return files.chunks(source.output_file)
+
+
+def require_output(generation: Generation) -> None:
+    if generation.unfinished:
+        raise Refusal(f"That generation is {generation.status}, so it has no output yet.")
+    if generation.status != Status.COMPLETED:
+        raise Refusal(f"That generation has no output: its status is {generation.status}.")
+    if not generation.output_file:
+        raise Refusal("That output was deleted at the end of its retention.")

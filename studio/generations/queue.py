@@ -1,0 +1,54 @@
+"""The Celery app. A message only says which model has work; the job row is the truth."""
+
+import logging
+from typing import Any
+
+from celery import Celery
+from django.conf import settings
+from django.db import transaction
+
+log = logging.getLogger(__name__)
+
+RUN_TASK = "studio.run_jobs"
+STOP_TASK = "studio.stop_remote_job"
+
+_spool: dict[str, Any] = {
+    "broker_url": "filesystem://localhost",
+    "broker_transport": "studio.generations.spool:Transport",
+    "broker_transport_options": {
+        "data_folder_in": str(settings.QUEUE_DIR),
+        "data_folder_out": str(settings.QUEUE_DIR),
+        "control_folder": str(settings.QUEUE_DIR / "control"),
+        "polling_interval": 0.025,
+    },
+}
+_redis: dict[str, Any] = {
+    "broker_url": settings.REDIS_URL,
+    "broker_transport_options": {"socket_connect_timeout": 2, "max_retries": 0},
+}
+
+app = Celery("studio", fixups=[])
+app.conf.update(
+    **(_redis if settings.REDIS_URL else _spool),
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_default_queue="studio",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    # With a limit, the thread pool stalls for seconds between acknowledgements.
+    worker_prefetch_multiplier=0,
+)
+
+
+def send(task: str, subject_id: str) -> None:
+    """A message that cannot be sent is no loss: the sweep sends it again."""
+    try:
+        app.send_task(task, [subject_id], ignore_result=True)
+    except Exception as error:
+        log.warning("The broker took no message (%s). The sweep will retry.", type(error).__name__)
+
+
+def announce_on_commit(model_id: str) -> None:
+    transaction.on_commit(lambda: send(RUN_TASK, model_id))

@@ -1,0 +1,108 @@
+"""What a model takes, and the check of an order against that."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from studio.errors import Refusal, quoted
+
+LONGEST_PROMPT = 200_000
+_LONGEST_OPTION_TEXT = 100
+_INTEGER = TypeAdapter(int)
+
+
+@dataclass(frozen=True)
+class Order:
+    prompt: str = ""
+    aspect_ratio: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    description: str
+    type: Literal["integer", "string"] = "string"
+    minimum: int | None = None
+    maximum: int | None = None
+    choices: tuple[str, ...] | None = None
+    default: str | int | None = None
+
+    def describe(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def clean(self, value: object) -> str | int:
+        if self.type == "integer":
+            return self._number(value)
+        text = str(value).strip()
+        if self.choices:
+            matches = [choice for choice in self.choices if choice.lower() == text.lower()]
+            if not matches:
+                raise self._refusal(f"one of {', '.join(self.choices)}", value)
+            return matches[0]
+        if not (
+            isinstance(value, str) and text.isprintable() and len(text) <= _LONGEST_OPTION_TEXT
+        ):
+            raise self._refusal(f"text of at most {_LONGEST_OPTION_TEXT} characters", value)
+        return text
+
+    def _number(self, value: object) -> int:
+        low, high = self.minimum or 0, self.maximum or 2**53
+        try:
+            number = None if isinstance(value, bool) else _INTEGER.validate_python(value)
+        except ValidationError:
+            number = None
+        if number is None or not low <= number <= high:
+            raise self._refusal(f"a whole number from {low} to {high}", value)
+        return number
+
+    def _refusal(self, expected: str, value: object) -> Refusal:
+        return Refusal(
+            f"The option {self.name} must be {expected}, not {quoted(value)}.",
+            field=f"option_{self.name}",
+        )
+
+
+@dataclass(frozen=True)
+class Spec:
+    # Such as "text-to-image".
+    workflow: str
+    # What the prompt is. Empty for a model that keeps it only as a label.
+    prompt: str = ""
+    prompt_limit: int = 2000
+    input: Literal["none", "optional", "required"] = "none"
+    aspect_ratios: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+
+    def clean(self, order: Order) -> Order:
+        """The order with its options checked and their defaults filled in."""
+        if self.prompt and not order.prompt.strip():
+            raise Refusal(f"This model needs a prompt. {self.prompt}", field="prompt")
+        limit = min(self.prompt_limit, LONGEST_PROMPT)
+        if len(order.prompt) > limit:
+            raise Refusal(
+                f"The prompt has {len(order.prompt):,} characters; this model takes {limit:,}.",
+                field="prompt",
+            )
+        ratio = order.aspect_ratio.replace(" ", "").replace("x", ":").replace("/", ":")
+        if ratio and ratio not in self.aspect_ratios:
+            remedy = (
+                f"Use {', '.join(self.aspect_ratios)}" if self.aspect_ratios else "Leave it out"
+            )
+            raise Refusal(
+                f"This model has no aspectRatio {quoted(ratio)}. {remedy}.", field="aspect_ratio"
+            )
+        return Order(order.prompt, ratio, self._clean_options(order.options))
+
+    def _clean_options(self, given: dict[str, Any]) -> dict[str, Any]:
+        known = {option.name: option for option in self.options}
+        cleaned = {o.name: o.default for o in self.options if o.default is not None}
+        for name, value in given.items():
+            if value is None or value == "":
+                continue
+            if name not in known:
+                remedy = f"It takes {', '.join(known)}" if known else "It takes none"
+                raise Refusal(f"This model has no option {quoted(name)}. {remedy}.")
+            cleaned[name] = known[name].clean(value)
+        return cleaned

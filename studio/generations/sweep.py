@@ -1,0 +1,79 @@
+"""Recovers from lost messages and killed workers, and clears what has had its time."""
+
+import shutil
+import time
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from studio.accounts.models import Policy
+from studio.generations import files, queue, runner
+from studio.generations.catalog import LONGEST_TIME_LIMIT
+from studio.generations.endings import end_all
+from studio.generations.models import RESERVATION, Generation, Status, Worker
+
+LONGEST_QUEUED = timedelta(hours=24)
+
+
+def recover() -> None:
+    """Every step is conditional, so it is harmless when two schedulers run it at once."""
+    now = timezone.now()
+    jobs = Generation.objects
+    end_all(
+        jobs.filter(status=Status.RESERVED, created_at__lt=now - RESERVATION),
+        Status.FAILED,
+        "No input image arrived within an hour.",
+    )
+    end_all(
+        runner.abandoned().filter(runner.UNKNOWABLE),
+        Status.FAILED,
+        "The server stopped while the engine was working, so the result was lost. "
+        "The request was not sent again.",
+    )
+    end_all(
+        runner.abandoned().filter(attempt__gte=runner.MOST_ATTEMPTS),
+        Status.FAILED,
+        f"The server stopped {runner.MOST_ATTEMPTS} times while running this job.",
+    )
+    end_all(
+        runner.claimable().filter(created_at__lt=now - LONGEST_QUEUED),
+        Status.FAILED,
+        "No worker was free for it within a day.",
+    )
+    # Without a worker, messages would only pile up.
+    if Worker.alive().exists():
+        waiting = list(runner.claimable().values_list("model_id", flat=True))
+        for model_id in set(waiting):
+            for _ in range(min(waiting.count(model_id), 4)):
+                queue.send(queue.RUN_TASK, model_id)
+        orphaned = jobs.filter(lease_until__lt=now).exclude(status=Status.PROCESSING)
+        for generation_id in orphaned.values_list("pk", flat=True):
+            queue.send(queue.STOP_TASK, str(generation_id))
+
+
+def apply_retention() -> None:
+    policy = Policy.current()
+    _discard_older(policy.keep_inputs_days, "input_file")
+    _discard_older(policy.keep_outputs_days, "output_file", "preview_file")
+
+
+def _discard_older(days: int | None, *columns: str) -> None:
+    if days is None:
+        return
+    due = Generation.objects.filter(
+        finished_at__lt=timezone.now() - timedelta(days=days), **{f"{columns[0]}__gt": ""}
+    )
+    while batch := list(due.values_list("pk", *columns)[:200]):
+        files.discard(*(name for row in batch for name in row[1:]))
+        due.filter(pk__in=[row[0] for row in batch]).update(**dict.fromkeys(columns, ""))
+
+
+def clear_leftovers() -> None:
+    """What killed processes left behind."""
+    Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
+    for folder in settings.WORK_DIR.iterdir():
+        with suppress(FileNotFoundError):
+            if folder.stat().st_mtime < time.time() - LONGEST_TIME_LIMIT - 3600:
+                shutil.rmtree(folder)
