@@ -1,0 +1,84 @@
+"""The tools that describe what is on offer and what can be spent."""
+
+from studio.core.database import in_thread
+from studio.generations import catalog
+from studio.generations.media.limits import MAX_INPUT_BYTES, MAX_PIXELS
+from studio.ledger import book
+from studio.scopes import Scope
+from studio.tools.arguments import Arguments
+from studio.tools.call import Call
+from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, list_of, record, tool
+
+
+def _describe(listing: catalog.Listing) -> Json:
+    model, spec = listing.model, listing.spec
+    limits = {"promptCharacters": spec.prompt_limit, "seconds": model.time_limit}
+    if spec.input != "none":
+        limits |= {"inputBytes": MAX_INPUT_BYTES, "inputPixels": MAX_PIXELS}
+    return {
+        "id": model.pk,
+        "name": model.name,
+        "description": model.description,
+        "workflow": spec.workflow,
+        "credits": model.credits,
+        "prompt": spec.prompt or "Not used, except as a label.",
+        "promptRequired": bool(spec.prompt),
+        "inputRequired": spec.input == "required",
+        "inputAccepted": spec.input != "none",
+        "aspectRatios": spec.aspect_ratios,
+        "options": [option.describe() for option in spec.options],
+        "limits": limits,
+    }
+
+
+@tool(
+    Scope.MODELS,
+    "model",
+    "read",
+    title="List models",
+    description="List the models you can generate with: each one's id, price in credits, what its "
+    "prompt is, whether it needs an input image, and its options, aspect ratios and limits. "
+    "Call this before generate.",
+    result={
+        "models": list_of(
+            record(
+                id=TEXT,
+                name=TEXT,
+                description=TEXT,
+                workflow=TEXT,
+                credits=NUMBER,
+                inputRequired=FLAG,
+            )
+        )
+    },
+)
+async def list_models(call: Call, arguments: Arguments) -> Json:
+    limits = call.principal.limits
+    return {"models": await in_thread(lambda: list(map(_describe, catalog.offered(limits))))}
+
+
+@tool(
+    Scope.READ,
+    "credit",
+    "read",
+    title="Get credits",
+    description="Get the account's credits: balance can be spent now, and held is set aside for "
+    "unfinished generations. budgetRemaining is what this credential may still spend in its "
+    "budgetPeriod, or null if it has no budget.",
+    result={"balance": NUMBER, "held": NUMBER},
+)
+async def get_credits(call: Call, arguments: Arguments) -> Json:
+    principal, limits = call.principal, call.principal.limits
+    balance, held = await book.balance_and_held(principal.owner_id)
+    if limits.budget is None:
+        return {"balance": balance, "held": held, "budgetRemaining": None}
+    spent = await in_thread(
+        lambda: book.spent_in_period(principal.credential_id, limits.budget_period)
+    )
+    return {
+        "balance": balance,
+        "held": held,
+        "budgetRemaining": max(0, limits.budget - spent),
+        "budget": limits.budget,
+        "budgetPeriod": limits.budget_period,
+    }

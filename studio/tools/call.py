@@ -1,0 +1,45 @@
+"""One call to a tool: who makes it, and what else they may lean on while it runs."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from studio.activity.calllog import Entry
+from studio.credentials.principal import Principal
+from studio.generations import reading
+from studio.generations.models import Generation
+from studio.tools.access import Narrowing, decide
+from studio.tools.declaration import Tool
+
+Progress = Callable[[float, float, str], Awaitable[None]]
+
+
+@dataclass(slots=True)
+class Call:
+    principal: Principal
+    narrowing: Narrowing
+    tools: Mapping[str, Tool]
+    base_url: str
+    log: Entry
+    report_progress: Progress | None = None
+
+    def sees(self, name: str) -> bool:
+        return decide(self.principal, self.narrowing, self.tools[name]) is None
+
+    def may_use(self, name: str) -> bool:
+        """For handing out what another tool permits, which counts as using that tool."""
+        allowed = self.sees(name)
+        if allowed:
+            self.log.uses.add(name)
+        return allowed
+
+    def find(self, generation_id: UUID) -> Generation:
+        return reading.find(self.principal.owner_id, generation_id)
+
+    def find_to_act_on(self, generation_id: UUID) -> Generation:
+        """Without get_generation, a credential knows only the generations that it created."""
+        generation = self.find(generation_id)
+        own = generation.credential_id == self.principal.credential_id
+        if not (own or self.may_use("get_generation")):
+            raise reading.NotFound
+        return generation

@@ -1,0 +1,187 @@
+"""The tools that follow generations and fetch what they made."""
+
+import asyncio
+import base64
+from contextlib import suppress
+from typing import Annotated, Literal
+
+import filetype
+from django.db.models.functions import Left
+from pydantic import BeforeValidator, Field
+
+from studio.core.database import in_thread
+from studio.credentials.principal import current_principal
+from studio.errors import Refusal
+from studio.generations import files, ordering, reading, watcher
+from studio.generations.models import UNFINISHED, Generation
+from studio.scopes import Scope
+from studio.tools import links
+from studio.tools.access import decide
+from studio.tools.arguments import Arguments, Id, Number, OneGeneration
+from studio.tools.call import Call
+from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, list_of, record, tool
+
+# Under the 60 seconds after which most clients give up.
+DEFAULT_WAIT = 45
+_PROGRESS_EVERY = 10
+_LISTED_PROMPT = 200
+
+_SUMMARY = {
+    "generationId": TEXT,
+    "status": TEXT,
+    "modelId": TEXT,
+    "prompt": TEXT,
+    "credits": NUMBER,
+    "createdAt": TEXT,
+    "progress": NUMBER,
+}
+
+
+def _summary(generation: Generation, prompt: str) -> Json:
+    return {
+        "generationId": str(generation.pk),
+        "status": generation.status,
+        "modelId": generation.model_id,
+        "prompt": prompt,
+        "credits": generation.credits,
+        "createdAt": links.timestamp(generation.created_at),
+        "progress": generation.progress,
+        "error": generation.error or None,
+    }
+
+
+def _state(call: Call, generation: Generation) -> Json:
+    return _summary(generation, generation.prompt) | links.download(call, generation)
+
+
+async def _follow(call: Call, generation: Generation) -> None:
+    """Returns when the generation or the credential has ended."""
+    state: watcher.State | None = (generation.status, generation.progress)
+    reported = -0.001
+    while state and state[0] in UNFINISHED:
+        if call.report_progress:
+            # The protocol wants each value higher than the last, even when nothing has moved.
+            reported = max(state[1], round(reported + 0.001, 3))
+            await call.report_progress(reported, 100, state[0])
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PROGRESS_EVERY if call.report_progress else None):
+                state = await watcher.next_change(
+                    generation.pk, call.principal.credential_id, state
+                )
+
+
+async def wait(call: Call, generation: Generation, seconds: float) -> Json:
+    if generation.unfinished and seconds:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await _follow(call, generation)
+        generation = await in_thread(lambda: _read_again(call, generation))
+    return _state(call, generation) | {"timedOut": generation.unfinished}
+
+
+def _read_again(call: Call, generation: Generation) -> Generation:
+    """The credential may have been narrowed or revoked while the call waited."""
+    principal = current_principal(call.principal.credential_id)
+    principal.keep_scopes(call.principal.limits.scopes)
+    call.principal = principal
+    if denial := decide(principal, call.narrowing, wait_generation):
+        raise Refusal(f"The wait for {generation.pk} ended. {denial.message}", reason=denial.reason)
+    return call.find(generation.pk)
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="Get a generation",
+    description="Get a generation's state right now. Its status is reserved (waits for an input "
+    "image), queued or processing, then completed, failed (see error) or cancelled. progress runs "
+    "from 0 to 100. To wait for the end, use wait_generation instead of polling.",
+    result=_SUMMARY | {"outputUrl": TEXT},
+)
+async def get_generation(call: Call, arguments: OneGeneration) -> Json:
+    return _state(call, await in_thread(lambda: call.find(arguments.generation_id)))
+
+
+class WaitArguments(OneGeneration):
+    timeout_seconds: Number = Field(DEFAULT_WAIT, ge=0, le=300, description="How long to wait.")
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="Wait for a generation",
+    description="Wait until a generation is completed, failed or cancelled, and return its state. "
+    "If timedOut is true it is still under way: call this again rather than generate again. "
+    "A reserved generation does not start until it has its input image.",
+    result=_SUMMARY | {"outputUrl": TEXT, "timedOut": FLAG},
+    may_wait=True,
+)
+async def wait_generation(call: Call, arguments: WaitArguments) -> Json:
+    generation = await in_thread(lambda: call.find(arguments.generation_id))
+    return await wait(call, generation, arguments.timeout_seconds)
+
+
+def _download(call: Call, arguments: OneGeneration) -> list[Json]:
+    generation = call.find(arguments.generation_id)
+    ordering.require_output(generation)
+    facts = {"generationId": str(generation.pk), "outputBytes": generation.output_bytes}
+    blocks = [facts | links.download(call, generation)]
+    if generation.preview_file:
+        preview = b"".join(files.chunks(generation.preview_file))
+        data = base64.b64encode(preview).decode()
+        blocks.append({"type": "image", "data": data, "mimeType": filetype.guess_mime(preview)})
+    return blocks
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="Download an output",
+    description="Get a link to a completed generation's file and, for an image, a small preview to "
+    "look at. outputUrl needs no sign-in and lasts 15 minutes. Give it to the user, or fetch it.",
+    result=None,
+)
+async def download_output(call: Call, arguments: OneGeneration) -> list[Json]:
+    return await in_thread(lambda: _download(call, arguments))
+
+
+class ListArguments(Arguments):
+    limit: Number = Field(20, ge=1, le=100, description="How many to return.")
+    status: Annotated[
+        Literal["reserved", "queued", "processing", "completed", "failed", "cancelled"] | None,
+        BeforeValidator(lambda value: str(value).strip().lower().replace("canceled", "cancelled")),
+    ] = Field(None, description="Only generations with this status.")
+    cursor: Id | None = Field(None, description="The nextCursor of the page before.")
+
+
+def _page(call: Call, arguments: ListArguments) -> Json:
+    found = reading.newest_first(call.principal.owner_id, arguments.cursor)
+    if arguments.status:
+        found = found.filter(status=arguments.status)
+    brief = found.only("status", "model_id", "credits", "created_at", "progress", "error")
+    rows = list(brief.annotate(opening=Left("prompt", _LISTED_PROMPT + 1))[: arguments.limit + 1])
+    page = rows[: arguments.limit]
+    return {
+        "generations": [
+            _summary(row, row.opening[:_LISTED_PROMPT])
+            | {"promptTruncated": len(row.opening) > _LISTED_PROMPT}
+            for row in page
+        ],
+        "nextCursor": str(page[-1].pk) if len(rows) > len(page) else None,
+    }
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="List generations",
+    description="List the account's generations, newest first, with long prompts cut short. "
+    "nextCursor is null on the last page.",
+    result={"generations": list_of(record(**_SUMMARY))},
+)
+async def list_generations(call: Call, arguments: ListArguments) -> Json:
+    return await in_thread(lambda: _page(call, arguments))

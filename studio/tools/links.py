@@ -1,0 +1,79 @@
+"""Signed download and upload links, which work only while their credential still would."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+from uuid import UUID
+
+from django.core import signing
+from django.utils import timezone
+
+from studio.credentials.principal import Principal, current_principal
+from studio.errors import Refusal
+from studio.generations.models import Generation
+from studio.tools.access import NO_NARROWING, decide
+from studio.tools.call import Call
+from studio.tools.declaration import Json, Tool
+
+DOWNLOAD_LIFETIME = timedelta(minutes=15)
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _signer(tool_name: str, generation_id: UUID) -> signing.Signer:
+    return signing.Signer(salt=f"{tool_name}:{generation_id}", sep=".")
+
+
+def _link(
+    call: Call,
+    tool_name: str,
+    folder: Literal["outputs", "uploads"],
+    generation: Generation,
+    ends: datetime,
+) -> str:
+    claim = f"{call.principal.credential_id}.{int(ends.timestamp())}"
+    # In the query, which logs leave out, rather than in the path, which they keep.
+    signature = _signer(tool_name, generation.pk).sign(claim)
+    return f"{call.base_url}/{folder}/{generation.pk}?signature={signature}"
+
+
+def download(call: Call, generation: Generation) -> Json:
+    if not (generation.output_file and call.may_use("download_output")):
+        return {}
+    ends = timezone.now() + DOWNLOAD_LIFETIME
+    return {
+        "outputUrl": _link(call, "download_output", "outputs", generation, ends),
+        "outputContentType": generation.output_type,
+        "outputUrlExpiresAt": timestamp(ends),
+    }
+
+
+def upload(call: Call, generation: Generation) -> Json:
+    if not call.may_use("upload_input"):
+        return {}
+    ends = generation.reserved_until
+    return {
+        "uploadUrl": _link(call, "upload_input", "uploads", generation, ends),
+        "uploadUrlExpiresAt": timestamp(ends),
+    }
+
+
+class DeadLink(Refusal):
+    def __init__(self, message: str, reason: str, principal: Principal | None = None) -> None:
+        super().__init__(message, reason=reason)
+        self.principal = principal
+
+
+def holder(tool: Tool, generation_id: UUID, signature: str) -> Principal:
+    """The principal that a link acts for, after the tool's access decision has been made anew."""
+    try:
+        credential_id, ends = _signer(tool.name, generation_id).unsign(signature).split(".")
+    except signing.BadSignature:
+        raise DeadLink("This link is not valid. Copy all of it.", "unknown_credential") from None
+    principal = current_principal(credential_id)
+    if int(ends) < timezone.now().timestamp():
+        raise DeadLink("This link has expired. Ask for a new one.", "token_expired", principal)
+    if denial := decide(principal, NO_NARROWING, tool):
+        raise DeadLink(f"This link no longer works. {denial.message}", denial.reason, principal)
+    return principal

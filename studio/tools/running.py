@@ -1,0 +1,31 @@
+"""Runs an allowed call and words its result."""
+
+from typing import Any
+
+import orjson
+
+from studio.errors import Refusal
+from studio.tools.call import Call
+from studio.tools.declaration import Json, Tool
+
+_BAD_INPUT = ("invalid", "not_found", "too_large", "unavailable")
+
+
+async def run(call: Call, tool: Tool, sent: dict[str, Any]) -> Json:
+    call.log.uses.add(tool.name)
+    try:
+        result = await tool.handler(call, tool.arguments.read(sent))
+    except Refusal as refusal:
+        (call.log.fail if refusal.reason in _BAD_INPUT else call.log.refuse)(refusal.reason)
+        # Text only: clients check a structured part against the output schema and hide the words.
+        return {"content": [_text(str(refusal))], "isError": True}
+    if tool.result is None:
+        # Some clients drop an image that comes beside a structured part.
+        facts, *images = result
+        return {"content": [_text(orjson.dumps(facts).decode()), *images], "isError": False}
+    text = _text(orjson.dumps(result).decode())
+    return {"content": [text], "structuredContent": result, "isError": False}
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}

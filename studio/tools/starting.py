@@ -1,0 +1,203 @@
+"""The tools that start, feed and cancel generations."""
+
+import base64
+import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Annotated, Any
+
+import orjson
+from pydantic import BeforeValidator, Field
+
+from studio.core.database import in_thread
+from studio.errors import Refusal
+from studio.generations import catalog, endings, ordering
+from studio.generations.media.limits import INPUT_FORMATS
+from studio.generations.models import Generation, Status
+from studio.generations.specs import Order
+from studio.ledger.book import TooFewCredits
+from studio.scopes import Scope
+from studio.tools import following, links
+from studio.tools.arguments import Arguments, Id, Number, OneGeneration
+from studio.tools.call import Call
+from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, tool
+
+# Decoding an image can take seconds, and must not hold up the threads that other calls share.
+_image_threads = ThreadPoolExecutor(2, thread_name_prefix="image")
+_LOOKS_LIKE_A_PATH = re.compile(r"\s*(?:[~.]|[A-Za-z]:\\|\w+://)|[^,]{1,500}\.\w{3,4}\s*\Z")
+
+Wait = Annotated[
+    bool, Field(description=f"Wait up to {following.DEFAULT_WAIT} seconds for the result.")
+]
+_STARTED = {"generationId": TEXT, "status": TEXT, "outputUrl": TEXT, "timedOut": FLAG}
+
+
+def _object_from_text(value: object) -> object:
+    try:
+        return orjson.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('expected an object, like {"width": 512}') from None
+
+
+class GenerateArguments(Arguments):
+    model_id: str = Field(max_length=100, description="A model's id, from list_models.")
+    prompt: str = Field("", description="What the model says its prompt is.")
+    aspect_ratio: str = Field("", description="One of the model's aspectRatios, like 16:9.")
+    options: Annotated[dict[str, Any], BeforeValidator(_object_from_text)] = Field(
+        default_factory=dict,
+        description="The model's own options, by name. It may have others than these, or none.",
+        json_schema_extra={"properties": {"width": NUMBER, "height": NUMBER, "format": TEXT}},  # type: ignore[dict-item]
+    )
+    input_generation_id: Id | None = Field(
+        None, description="Use this earlier generation's image as the input."
+    )
+    max_credits: Number | None = Field(None, ge=0, description="Refuse if the price is higher.")
+    idempotency_key: Annotated[
+        str, BeforeValidator(lambda value: str(value) if type(value) is int else value)
+    ] = Field(
+        "",
+        max_length=200,
+        description="Any unique text. A repeat with the same arguments returns the first "
+        "generation and is not charged again.",
+    )
+    wait: Wait = False
+
+
+def _order(call: Call, arguments: GenerateArguments) -> Generation:
+    principal = call.principal
+    order = Order(arguments.prompt, arguments.aspect_ratio, arguments.options)
+    # `wait` is left out: it changes how the reply comes, not what is made.
+    request = arguments.model_dump(exclude={"wait", "idempotency_key", "options"})
+    options = {k: str(v) for k, v in arguments.options.items() if v is not None and v != ""}
+    buyer = ordering.Buyer(
+        principal.owner_id,
+        principal.credential_id,
+        arguments.max_credits,
+        arguments.idempotency_key,
+        ordering.digest_of(request, options),
+    )
+    if earlier := ordering.earlier_result(buyer):
+        return earlier
+    listing = catalog.find(arguments.model_id, principal.limits)
+    if source := arguments.input_generation_id:
+        image = ordering.output_as_input(call.find_to_act_on(source))
+        return ordering.start(buyer, listing, order, image)
+    return ordering.start(buyer, listing, order)
+
+
+def _order_and_explain(call: Call, arguments: GenerateArguments) -> Generation:
+    """A refusal says more only where another visible tool would tell it anyway."""
+    try:
+        return _order(call, arguments)
+    except Refusal as refusal:
+        more = ""
+        if isinstance(refusal, catalog.NoSuchModel) and call.sees("list_models"):
+            ids = [listing.model.pk for listing in catalog.offered(call.principal.limits)]
+            more = f" Choose from: {', '.join(ids) or 'none'}."
+        elif isinstance(refusal, TooFewCredits) and call.sees("get_credits"):
+            more = f" The balance is {refusal.balance}."
+        elif isinstance(refusal, ordering.BudgetSpent) and call.sees("get_credits"):
+            more = f" The budget has {refusal.remaining} left."
+        raise Refusal(f"{refusal}{more}", reason=refusal.reason) from None
+
+
+async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
+    result: Json = {"generationId": str(generation.pk), "status": generation.status}
+    waitable = generation.status != Status.RESERVED and not generation.deleted
+    if wait and waitable and call.may_use("wait_generation"):
+        result = await following.wait(call, generation, following.DEFAULT_WAIT)
+        # The caller has just sent it, and it may be very long.
+        del result["prompt"]
+    return result
+
+
+@tool(
+    Scope.GENERATE,
+    "generation",
+    "write",
+    title="Generate",
+    description="Start a generation and return its generationId. Its price in credits is held now, "
+    "spent if it completes and refunded otherwise. If uploadRequired is true, it waits up to an "
+    "hour for an input image: PUT the file's bytes to uploadUrl, have the user open uploadUrl, or "
+    "call upload_input. Then follow it with wait_generation.",
+    result=_STARTED | {"credits": NUMBER, "uploadRequired": FLAG, "uploadUrl": TEXT},
+    may_wait=True,
+)
+async def generate(call: Call, arguments: GenerateArguments) -> Json:
+    work = partial(_order_and_explain, call, arguments)
+    decodes = arguments.input_generation_id is not None
+    generation = await (in_thread(work, _image_threads) if decodes else in_thread(work))
+    reserved = generation.status == Status.RESERVED
+    return (
+        await _outcome(call, generation, arguments.wait)
+        | {"credits": generation.credits, "uploadRequired": reserved}
+        | (links.upload(call, generation) if reserved else {})
+    )
+
+
+class UploadArguments(OneGeneration):
+    image_base64: str = Field(description="The image file as base64, plain or as a data URL.")
+    content_type: str = Field("", description="Optional: the type is judged from the bytes.")
+    wait: Wait = False
+
+
+def _decoded(text: str) -> bytes:
+    if _LOOKS_LIKE_A_PATH.match(text[:600]):
+        raise Refusal(
+            "imageBase64 holds a path or URL, and this server cannot read your files. PUT the file "
+            "to the uploadUrl that generate returned, or have the user open that link."
+        )
+    payload = text.partition(",")[2] if text.lstrip()[:5].lower() == "data:" else text
+    compact = "".join(payload.split()).rstrip("=")
+    try:
+        return base64.b64decode(compact + "=" * (-len(compact) % 4), "-_", validate=True)
+    except ValueError:
+        raise Refusal(
+            "imageBase64 is not valid base64. Encode the whole file, or PUT it to uploadUrl."
+        ) from None
+
+
+def _upload(call: Call, arguments: UploadArguments) -> Generation:
+    generation = call.find_to_act_on(arguments.generation_id)
+    ordering.attach_input(generation, [_decoded(arguments.image_base64)])
+    return generation
+
+
+@tool(
+    Scope.GENERATE,
+    "generation",
+    "write",
+    title="Upload an input image",
+    description=f"Give a reserved generation its input image ({INPUT_FORMATS}), which starts it. "
+    "Use this for small images whose bytes you have. For a file on disk or a large image, use the "
+    "uploadUrl that generate returned.",
+    result=_STARTED,
+    may_wait=True,
+)
+async def upload_input(call: Call, arguments: UploadArguments) -> Json:
+    generation = await in_thread(lambda: _upload(call, arguments), _image_threads)
+    return await _outcome(call, generation, arguments.wait)
+
+
+def _cancel(call: Call, arguments: OneGeneration) -> Json:
+    generation = call.find_to_act_on(arguments.generation_id)
+    endings.cancel(generation)
+    return {
+        "generationId": str(generation.pk),
+        "status": generation.status,
+        "creditsRefunded": 0 if generation.status == Status.COMPLETED else generation.credits,
+    }
+
+
+@tool(
+    Scope.GENERATE,
+    "generation",
+    "delete",
+    title="Cancel a generation",
+    description="Cancel an unfinished generation and refund its credits. It is safe to repeat: one "
+    "that has ended keeps its status, and creditsRefunded is all that was ever refunded for it. "
+    "Work that a remote engine has begun and cannot stop is not cancelled.",
+    result={"generationId": TEXT, "status": TEXT, "creditsRefunded": NUMBER},
+)
+async def cancel_generation(call: Call, arguments: OneGeneration) -> Json:
+    return await in_thread(lambda: _cancel(call, arguments))
