@@ -1,0 +1,101 @@
+"""The checks behind `studio doctor`. Each failure names its fix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import httpx2
+from django.conf import settings
+from django.db import connection
+
+from studio.core import public
+from studio.errors import Refusal
+from studio.flows import installation
+from studio.generations import catalog, files, queue
+from studio.generations.models import Worker
+
+
+@dataclass
+class Finding:
+    check: str
+    ok: bool
+    detail: str
+
+
+def _public_url() -> str:
+    url = public.base_url()
+    document = httpx2.get(f"{url}/.well-known/oauth-protected-resource", timeout=5).json()
+    if document["resource"] != f"{url}/mcp":
+        raise Refusal(f"The server at {url} has another STUDIO_URL. Give both the same one.")
+    if not (url.startswith("https://") or public.is_loopback(url)):
+        raise Refusal(f"Keys cross the network in clear at {url}. Use https in STUDIO_URL.")
+    return url + ("" if public.hosted_assistants_can_reach() else " (for local assistants only)")
+
+
+def _database() -> str:
+    installation.prepare()
+    return connection.display_name
+
+
+def _broker() -> str:
+    with queue.app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0)
+    if settings.REDIS_URL:
+        return "Redis"
+    (settings.QUEUE_DIR / "probe").touch()
+    return "the embedded queue"
+
+
+def _worker() -> str:
+    if not (alive := Worker.alive().count()):
+        raise Refusal("No worker is running. Start `studio serve` or `studio worker`.")
+    return f"{alive} running"
+
+
+def _storage() -> str:
+    with files.scratch() as folder:
+        (folder / "probe").write_bytes(b"probe")
+        name = files.store(folder / "probe", "txt")
+        stored = b"".join(files.chunks(name))
+        files.discard(name)
+    if stored != b"probe":
+        raise Refusal("A stored file came back changed. Check STUDIO_STORAGE_URL.")
+    return "a file was written, read and deleted"
+
+
+def _engine(listing: catalog.Listing) -> str:
+    if listing.problem:
+        raise Refusal(f"{listing.problem} Or turn the model off.")
+    listing.engine.probe(listing.model)
+    return "ready"
+
+
+def _try(name: str, check: Callable[[], str], fix: str) -> Finding:
+    try:
+        return Finding(name, True, check())
+    except files.StorageUnavailable:
+        return Finding(name, False, fix)
+    except Refusal as refusal:
+        return Finding(name, False, str(refusal))
+    except Exception as error:
+        # Only its kind: the text of a connection error can hold a password.
+        return Finding(name, False, f"{type(error).__name__}. {fix}")
+
+
+def run() -> list[Finding]:
+    url = public.base_url()
+    database = _try("database", _database, "Start the database, or correct DATABASE_URL.")
+    findings = [
+        _try("public URL", _public_url, f"Start `studio serve`, or correct STUDIO_URL ({url})."),
+        database,
+        _try("broker", _broker, "Start Redis, or correct REDIS_URL or STUDIO_DATA_DIR."),
+        _try("storage", _storage, "Make STUDIO_DATA_DIR and STUDIO_STORAGE_URL writable."),
+    ]
+    if database.ok:
+        findings.append(_try("worker", _worker, "Check the database."))
+        for listing in catalog.everything():
+            # Speech is an extra, so an installation without it is whole.
+            if listing.model.enabled and not (listing.model.pk == "speech" and listing.problem):
+                fix = "Correct its address on the Models page."
+                findings.append(_try(f"model {listing.model.pk}", partial(_engine, listing), fix))
+    return findings

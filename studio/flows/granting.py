@@ -1,0 +1,65 @@
+"""Issues and narrows credentials, after checking the names in their limits."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from uuid import UUID
+
+from django.conf import settings
+
+from studio.accounts.models import User
+from studio.activity.events import Actor
+from studio.core.fields import Words
+from studio.credentials import changes, keys
+from studio.credentials.limits import LARGEST_BUDGET, Limits
+from studio.credentials.models import Credential
+from studio.errors import Refusal, quoted
+from studio.generations.models import MediaModel
+from studio.scopes import ALL_SCOPES
+from studio.tools.registry import TOOLS
+
+HIGHEST_RATE_LIMIT = 1_000_000
+
+
+def known_names(given: Iterable[str], known: Collection[str], field: str) -> Words:
+    """In their usual order. A typo is refused, since it would silently allow less than meant."""
+    wanted = {name.lower() for name in given}
+    if unknown := wanted.difference(known):
+        raise Refusal(
+            f"{quoted(min(unknown))} is not one of the {field}: {', '.join(known)}.", field=field
+        )
+    return tuple(name for name in known if name in wanted)
+
+
+def checked(limits: Limits, held_models: Words | None = None) -> Limits:
+    """`held_models` may name models that have been removed since."""
+    if limits.budget is not None and not 0 <= limits.budget <= LARGEST_BUDGET:
+        raise Refusal(f"A budget is between 0 and {LARGEST_BUDGET:,} credits.", field="budget")
+    if limits.rate_limit is not None and not 1 <= limits.rate_limit <= HIGHEST_RATE_LIMIT:
+        raise Refusal(f"A rate limit is between 1 and {HIGHEST_RATE_LIMIT:,}.", field="rate_limit")
+    limits = replace(limits, scopes=known_names(limits.scopes, ALL_SCOPES, "scopes"))
+    if limits.tools is not None:
+        limits = replace(limits, tools=known_names(limits.tools, TOOLS, "tools"))
+    if limits.models is not None:
+        models = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
+        limits = replace(limits, models=known_names(limits.models, models, "models"))
+    return limits
+
+
+def issue_key(
+    actor: Actor,
+    owner: User,
+    name: str,
+    limits: Limits,
+    days: int | None = None,
+    form_id: UUID | None = None,
+) -> keys.Issued:
+    if actor.user and not actor.user.is_admin and limits.requests_a_minute > settings.RATE_LIMIT:
+        raise Refusal(
+            f"Only an admin can go above {settings.RATE_LIMIT:,} requests a minute.",
+            field="rate_limit",
+        )
+    return keys.issue(actor, owner, name, checked(limits), days, form_id)
+
+
+def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | None = None) -> None:
+    changes.narrow(actor, credential, checked(limits, credential.models), days)

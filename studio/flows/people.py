@@ -1,0 +1,174 @@
+"""Creates people and changes what they may do."""
+
+from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+from django.utils import timezone
+
+from studio.accounts import links
+from studio.accounts.models import Policy, User, new_salt
+from studio.activity.events import Actor, record
+from studio.core.fields import Words
+from studio.credentials.models import Credential
+from studio.errors import Refusal, quoted
+from studio.flows.revoking import revoke_all
+from studio.ledger import book
+from studio.ledger.models import Account
+from studio.scopes import ALL_SCOPES, known_scopes
+
+STARTING_CREDITS = 100
+
+
+def find(email: str) -> User:
+    person = User.objects.filter(email=email.strip().lower()).first()
+    if person is None:
+        raise Refusal(f"Nobody has the address {quoted(email, 80)}.", field="email")
+    return person
+
+
+def _give_password(person: User, password: str) -> None:
+    """Hashing is slow on purpose, so it happens before the transaction."""
+    try:
+        validate_password(password, person)
+    except ValidationError as error:
+        raise Refusal(" ".join(error.messages), field="password") from None
+    person.set_password(password)
+
+
+def _draft(email: str, password: str | None, **details: object) -> User:
+    person = User(email=email.strip().lower(), **details)
+    try:
+        validate_email(person.email if len(person.email) <= 254 else "")
+    except ValidationError:
+        raise Refusal(f"{quoted(email, 80)} is not an email address.", field="email") from None
+    if password is None:
+        person.set_unusable_password()
+    else:
+        _give_password(person, password)
+    return person
+
+
+@transaction.atomic
+def _admit(actor: Actor, person: User, credits: int) -> User:
+    Policy.lock()
+    if User.objects.filter(email=person.email).exists():
+        raise Refusal(f"{person.email} has an account already.", field="email")
+    person.save()
+    # An admin chose the address, and nobody can change it, so single sign-on may trust it.
+    EmailAddress.objects.create(user=person, email=person.email, primary=True, verified=True)
+    Account.objects.create(owner=person)
+    role = "an admin" if person.is_admin else "a member"
+    record(actor, "person.created", person.pk, f"Added {person.email} as {role}", person.pk)
+    if credits:
+        book.grant(actor, person.pk, credits)
+    return person
+
+
+def create(
+    actor: Actor,
+    email: str,
+    *,
+    password: str | None = None,
+    admin: bool = False,
+    credits: int = STARTING_CREDITS,
+    ceiling: Words = ALL_SCOPES,
+) -> User:
+    return _admit(actor, _draft(email, password, is_admin=admin, ceiling=ceiling), credits)
+
+
+def create_first_admin(address: str, token: str, email: str, password: str) -> User:
+    person = _draft(email, password, is_admin=True)
+    with transaction.atomic():
+        Policy.lock()
+        if not links.setup_is_open(token):
+            raise Refusal("This set-up link has been used, or has expired.")
+        return _admit(Actor(person.email, address), person, STARTING_CREDITS)
+
+
+def set_password_by_link(address: str, person: User, password: str) -> None:
+    as_linked = User.objects.filter(pk=person.pk, password=person.password, salt=person.salt)
+    _give_password(person, password)
+    with transaction.atomic():
+        if not as_linked.update(password=person.password):
+            raise Refusal("This link has been used. Ask an admin for a new one.")
+        actor = Actor.person(person, address)
+        record(actor, "person.password_set", person.pk, "Set a password by link", person.pk)
+
+
+def _change(actor: Actor, person: User, action: str, summary: str, **changes: object) -> None:
+    User.objects.filter(pk=person.pk).update(**changes)
+    person.refresh_from_db()
+    record(actor, f"person.{action}", person.pk, summary, person.pk)
+
+
+def _keep_an_admin(leaving: User) -> None:
+    Policy.lock()
+    admins = User.objects.filter(is_admin=True, is_active=True).values_list("pk", flat=True)
+    if list(admins[:2]) == [leaving.pk]:
+        raise Refusal(f"{leaving.email} is the last admin. Make someone else an admin first.")
+
+
+@transaction.atomic
+def deactivate(actor: Actor, person: User, reason: str = "") -> None:
+    _keep_an_admin(person)
+    summary = f"Deactivated {person.email}"
+    _change(actor, person, "deactivated", summary, is_active=False, salt=new_salt())
+    revoke_all(
+        actor, Credential.objects.filter(owner=person), reason or "Its owner was deactivated."
+    )
+
+
+@transaction.atomic
+def reactivate(actor: Actor, person: User) -> None:
+    """Their old credentials stay revoked."""
+    _change(actor, person, "reactivated", f"Reactivated {person.email}", is_active=True)
+
+
+@transaction.atomic
+def set_admin(actor: Actor, person: User, admin: bool) -> None:
+    if not admin:
+        _keep_an_admin(person)
+    summary = f"Made {person.email} {'an admin' if admin else 'a member'}"
+    _change(actor, person, "role_changed", summary, is_admin=admin)
+
+
+@transaction.atomic
+def set_ceiling(actor: Actor, person: User, scopes: Words) -> None:
+    ceiling = known_scopes(scopes)
+    summary = f"Set the scope ceiling of {person.email} to {', '.join(ceiling) or 'none'}"
+    _change(actor, person, "ceiling_changed", summary, ceiling=ceiling)
+
+
+def _reset(actor: Actor, person: User, what: str, **changes: object) -> None:
+    """Ends their sessions, and leaves a notice that whoever uses the reset cannot dismiss."""
+    notice = f"{actor.name} reset your {what} on {timezone.now():%Y-%m-%d at %H:%M} UTC."
+    action = f"{what.replace(' ', '_')}_reset"
+    summary = f"Reset the {what} of {person.email}"
+    _change(
+        actor,
+        person,
+        action,
+        summary,
+        salt=new_salt(),
+        notice=notice,
+        notice_at=timezone.now(),
+        **changes,
+    )
+
+
+@transaction.atomic
+def reset_password(actor: Actor, person: User) -> None:
+    """The old password stops working. `links.password_link` then gives the way back in."""
+    if not person.is_active:
+        raise Refusal(f"{person.email} is deactivated.")
+    person.set_unusable_password()
+    _reset(actor, person, "password", password=person.password)
+
+
+@transaction.atomic
+def reset_second_factor(actor: Actor, person: User) -> None:
+    Authenticator.objects.filter(user=person).delete()
+    _reset(actor, person, "second factor")

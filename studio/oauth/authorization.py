@@ -1,0 +1,129 @@
+"""An authorization request, from its check to the person's answer."""
+
+import re
+from dataclasses import asdict, dataclass
+from urllib.parse import urlencode
+
+from django.db import transaction
+from django.http import QueryDict
+from oauthlib.oauth2.rfc6749 import errors
+
+from studio.accounts.models import User
+from studio.activity.events import Actor, record
+from studio.credentials.changes import lock_owner
+from studio.credentials.limits import Limits
+from studio.credentials.models import LONGEST_NAME, Credential, Kind, new_id
+from studio.errors import Refusal
+from studio.oauth import clients, protocol, redirects
+from studio.oauth.discovery import require_our_resource
+from studio.oauth.models import Client, Connection
+from studio.scopes import known_scopes
+
+_PARAMETERS = (
+    *("client_id", "redirect_uri", "response_type", "state"),
+    *("code_challenge", "code_challenge_method"),
+)
+_S256_CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
+
+
+class SendBack(Exception):
+    """The request is bad, but its redirect URI is sound, so the client is the one to tell."""
+
+    def __init__(self, location: str, description: str) -> None:
+        super().__init__(description)
+        self.location = location
+
+
+def _with_query(uri: str, **parameters: str) -> str:
+    query = urlencode({name: value for name, value in parameters.items() if value})
+    return f"{uri}{'&' if '?' in uri else '?'}{query}"
+
+
+@dataclass(frozen=True)
+class AuthorizationRequest:
+    client: Client
+    redirect_uri: str
+    state: str
+    # The known scopes that it asked for, which may be none.
+    scopes: tuple[str, ...]
+    issuer: str
+    checked_uri: str
+
+    @property
+    def returns_to(self) -> str:
+        return redirects.destination(self.redirect_uri)
+
+    def error_location(self, error: str, description: str = "") -> str:
+        return _with_query(
+            self.redirect_uri,
+            error=error,
+            error_description=description,
+            state=self.state,
+            iss=self.issuer,
+        )
+
+    def scopes_already_held(self, owner: User) -> tuple[str, ...]:
+        """Of this client's newest live connection, against which a step-up is shown."""
+        held = Credential.objects.live().filter(owner=owner, connection__client=self.client)
+        return held.order_by("created_at").values_list("scopes", flat=True).last() or ()
+
+
+def read_request(actor: Actor, query: QueryDict, issuer: str) -> AuthorizationRequest:
+    """Raises `Refusal` where it must not redirect, and `SendBack` where it should."""
+    try:
+        uri = f"/authorize?{protocol.encoded(query, _PARAMETERS)}"
+    except errors.OAuth2Error as error:
+        raise Refusal(error.description) from None
+    if not query.get("client_id"):
+        raise Refusal("The request names no client. Start from your assistant, not this page.")
+    client = clients.find(actor, str(query["client_id"]))
+    request = AuthorizationRequest(
+        client,
+        query.get("redirect_uri") or client.redirect_uris.split()[0],
+        query.get("state", ""),
+        known_scopes(re.split(r"[\s,+]+", " ".join(query.getlist("scope")).lower())),
+        issuer,
+        uri,
+    )
+    try:
+        protocol.server().validate_authorization_request(uri)
+        if query.get("code_challenge_method") != "S256":
+            raise errors.InvalidRequestError("code_challenge_method must be S256.")
+        if not _S256_CHALLENGE.fullmatch(query.get("code_challenge", "")):
+            raise errors.InvalidRequestError("code_challenge is not an S256 challenge.")
+        require_our_resource(query.getlist("resource"))
+    except errors.FatalClientError:
+        raise Refusal(
+            "The address to return to is missing, or is not one that this client registered. "
+            "Remove the server from your assistant and add it again."
+        ) from None
+    except errors.OAuth2Error as error:
+        location = request.error_location(str(error.error), error.description)
+        raise SendBack(location, str(error.description or error.error)) from None
+    return request
+
+
+@transaction.atomic
+def approve(actor: Actor, owner: User, request: AuthorizationRequest, limits: Limits) -> str:
+    """Makes a new connection, whatever others exist. Returns where to send the person."""
+    if not limits.scopes:
+        raise Refusal("Tick at least one scope, or deny the request.", field="scopes")
+    owner = lock_owner(owner, limits)
+    client = request.client
+    # Also waits for a block that is under way, which would otherwise miss this connection.
+    if not Client.objects.filter(pk=client.pk, blocked=False).update(ever_approved=True):
+        raise Refusal("An admin has blocked this client.")
+    credential = Credential.objects.create(
+        id=new_id(Kind.CONNECTION),
+        kind=Kind.CONNECTION,
+        owner=owner,
+        name=client.label[:LONGEST_NAME],
+        **asdict(limits),
+    )
+    Connection.objects.create(credential=credential, client=client, returns_to=request.returns_to)
+    summary = f"Approved “{credential.name}” with {limits.describe()}"
+    record(actor, "connection.approved", credential.pk, summary, owner.pk)
+    headers, _, _ = protocol.server().create_authorization_response(
+        request.checked_uri, scopes=list(limits.scopes), credentials={"credential": credential}
+    )
+    return _with_query(headers["Location"], iss=request.issuer)

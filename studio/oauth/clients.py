@@ -1,0 +1,88 @@
+"""Registers and finds OAuth clients."""
+
+import secrets
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from studio.activity.events import Actor, record
+from studio.activity.models import Event
+from studio.core.crypto import digest
+from studio.errors import Refusal
+from studio.oauth import documents
+from studio.oauth.discovery import GRANT_TYPES
+from studio.oauth.metadata import Metadata
+from studio.oauth.models import Client
+from studio.scopes import ALL_SCOPES
+
+UNAPPROVED_KEPT_FOR = timedelta(days=30)
+MOST_UNAPPROVED = 10_000
+
+
+class Registered(NamedTuple):
+    client: Client
+    secret: str
+
+
+@transaction.atomic
+def register(actor: Actor, metadata: Metadata) -> Registered:
+    """By an admin if the actor is a person, and otherwise by the client itself."""
+    secret = "" if metadata.auth_method == "none" else f"sts_{secrets.token_urlsafe(32)}"
+    sources = Client.RegistrationSource
+    client = Client.objects.create(
+        name=metadata.name,
+        redirect_uris=" ".join(metadata.redirect_uris),
+        registration_source=sources.MANUAL if actor.user else sources.DCR,
+        client_type=Client.CLIENT_CONFIDENTIAL if secret else Client.CLIENT_PUBLIC,
+        authorization_grant_type=Client.GRANT_AUTHORIZATION_CODE,
+        # The secret is random, so a password hash would add nothing but 300 ms.
+        client_secret=secret and digest(secret),
+        hash_client_secret=False,
+    )
+    record(actor, "client.registered", client.client_id, f"Registered client “{client.label}”")
+    return Registered(client, secret)
+
+
+def registration_response(registered: Registered, metadata: Metadata) -> dict[str, Any]:
+    client, secret = registered
+    return {
+        "client_id": client.client_id,
+        "client_id_issued_at": int(client.created.timestamp()),
+        **({"client_secret": secret, "client_secret_expires_at": 0} if secret else {}),
+        **({"client_name": client.name} if client.name else {}),
+        "redirect_uris": metadata.redirect_uris,
+        "grant_types": GRANT_TYPES,
+        "response_types": ["code"],
+        "token_endpoint_auth_method": metadata.auth_method,
+        # Whatever it asked for: the person chooses, on the consent page.
+        "scope": " ".join(ALL_SCOPES),
+    }
+
+
+def find(actor: Actor, client_id: str) -> Client:
+    client = Client.objects.filter(client_id=client_id).first()
+    if client and client.blocked:
+        raise Refusal("An admin has blocked this client.")
+    if documents.is_document_url(client_id):
+        return documents.resolve(actor, client_id, client)
+    if client is None:
+        raise Refusal(
+            "This server does not know that client. Remove the server from your assistant and "
+            "add it again, so that it registers anew."
+        )
+    return client
+
+
+def prune() -> None:
+    """Anyone can register, so those that nobody ever approved must not pile up."""
+    unapproved = Client.objects.filter(
+        registration_source=Client.RegistrationSource.DCR, ever_approved=False, blocked=False
+    )
+    old = unapproved.filter(created__lt=timezone.now() - UNAPPROVED_KEPT_FOR)
+    for surplus in (old, unapproved.order_by("-pk")[MOST_UNAPPROVED:]):
+        while ids := list(surplus.values_list("client_id", flat=True)[:500]):
+            with transaction.atomic():
+                unapproved.filter(client_id__in=ids).delete()
+                Event.objects.filter(subject__in=ids, action="client.registered").delete()

@@ -1,0 +1,77 @@
+"""The toolkit's models, each pointing at the connection that it belongs to."""
+
+from urllib.parse import urlsplit
+
+from django.db import models
+from oauth2_provider import models as toolkit
+
+from studio.credentials.models import Credential
+from studio.oauth import redirects
+
+
+class Client(toolkit.AbstractApplication):
+    blocked = models.BooleanField(default=False)
+    # An admin's copy of its metadata document stands in for fetching.
+    pinned = models.BooleanField(default=False)
+    ever_approved = models.BooleanField(default=False, db_index=True)
+
+    def is_usable(self, request: object) -> bool:
+        return not self.blocked
+
+    def redirect_uri_allowed(self, uri: str) -> bool:
+        return redirects.is_acceptable(uri) and super().redirect_uri_allowed(uri)
+
+    @property
+    def label(self) -> str:
+        return self.name or self.publisher or "Unnamed client"
+
+    @property
+    def publisher(self) -> str:
+        """The host of its metadata document, which is all that such a client has proved."""
+        has_document = self.registration_source == self.RegistrationSource.CIMD
+        return urlsplit(self.client_id).hostname or "" if has_document else ""
+
+    @property
+    def origin(self) -> str:
+        if self.publisher:
+            return "Pinned document" if self.pinned else "Metadata document"
+        return "Registered by an admin" if self.vouched_for else "Registered itself"
+
+    @property
+    def vouched_for(self) -> bool:
+        return self.pinned or self.registration_source == self.RegistrationSource.MANUAL
+
+
+class Connection(models.Model):
+    """What a credential of the kind "connection" has beyond a key: one approval of one client."""
+
+    credential = models.OneToOneField(
+        Credential, models.CASCADE, primary_key=True, related_name="connection"
+    )
+    client = models.ForeignKey(Client, models.PROTECT, related_name="connections")
+    returns_to = models.CharField(max_length=300)
+    first_token_at = models.DateTimeField(null=True)
+    last_token_at = models.DateTimeField(null=True, db_index=True)
+
+
+class Grant(toolkit.AbstractGrant):
+    """`code` holds a hash. The row outlives its use, so that a second use is noticed."""
+
+    credential = models.ForeignKey(Credential, models.CASCADE, related_name="+")
+    used = models.BooleanField(default=False)
+
+
+class AccessToken(toolkit.AbstractAccessToken):
+    credential = models.ForeignKey(Credential, models.CASCADE, related_name="+")
+    audience = models.CharField(max_length=300)
+
+
+class RefreshToken(toolkit.AbstractRefreshToken):
+    """`revoked` is the moment of its first use."""
+
+    credential = models.ForeignKey(Credential, models.CASCADE, related_name="+")
+    audience = models.CharField(max_length=300)
+
+
+class IDToken(toolkit.AbstractIDToken):
+    """Never issued. The toolkit's other models need it to be swapped along with them."""
