@@ -1,0 +1,66 @@
+"""The ASGI application: `/mcp` on the event loop, and everything else through Django."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from django.core.handlers.wsgi import WSGIHandler
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Router
+from starlette.types import Receive, Scope, Send
+
+from studio.accounts.models import Policy
+from studio.activity import calllog
+from studio.core.database import UNAVAILABLE, in_thread
+from studio.endpoint import edge, files, gate, sdk
+from studio.generations.media.limits import MAX_INPUT_BYTES
+
+_LARGEST_PAGE_BODY = MAX_INPUT_BYTES + 2**20
+
+
+@asynccontextmanager
+async def _lifespan(_: object) -> AsyncIterator[None]:
+    # What was imported lives for good, so the collector need not keep visiting it.
+    gc.freeze()
+    async with sdk.running_transport():
+        with calllog.writing():
+            yield
+    await in_thread(calllog.flush)
+
+
+async def _health() -> Response:
+    try:
+        await asyncio.wait_for(in_thread(Policy.current), 10)
+    except (*UNAVAILABLE, TimeoutError):
+        return JSONResponse({"status": "database unreachable"}, 503)
+    return JSONResponse({"status": "ok"})
+
+
+class Application:
+    def __init__(self) -> None:
+        # Django's ASGI handler is several times slower, and reads a file response whole.
+        handler: Any = WSGIHandler()
+        self._django: Any = WSGIMiddleware(handler, workers=32)
+        self._lifespan = Router(lifespan=_lifespan).lifespan
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._lifespan(scope, receive, send)
+        path = scope["path"].rstrip("/")
+        request = edge.read(scope)
+        if path == "/healthz":
+            # Before the host check, since a load balancer asks by address.
+            response = await _health()
+        elif not edge.is_for_us(request):
+            response = PlainTextResponse("This host name is not the one in STUDIO_URL.", 400)
+        elif path == "/mcp":
+            return await gate.Exchange(request, receive, send).serve()
+        elif int(request.headers.get("content-length", 0)) > _LARGEST_PAGE_BODY:
+            response = PlainTextResponse(f"An upload is at most {MAX_INPUT_BYTES >> 20} MiB.", 413)
+        else:
+            seen = edge.as_seen_publicly(request)
+            return await files.serve_with_files(self._django, seen, receive, send)
+        return await response(scope, receive, send)

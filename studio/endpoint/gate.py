@@ -1,0 +1,137 @@
+"""Serves `/mcp`: admits the request, decides access, and only then lets the SDK answer."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any
+
+from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Send
+
+from studio.activity import calllog
+from studio.activity.models import LIST_TOOLS
+from studio.core.database import UNAVAILABLE
+from studio.endpoint import admission, messages, replies, sdk
+from studio.endpoint.edge import Inbound, advise
+from studio.endpoint.replies import Rejection, Reply
+from studio.errors import quoted
+from studio.scopes import known_scopes
+from studio.tools.access import decide
+from studio.tools.call import Call
+from studio.tools.declaration import Tool
+from studio.tools.registry import TOOLS
+
+log = logging.getLogger(__name__)
+
+# Any other method is text of the caller's choosing, which the log does not keep.
+_LOGGED_METHODS = frozenset({LIST_TOOLS, "tools/call", "initialize", "server/discover", "ping"})
+
+
+def _allowed_tool(call: Call, name: object) -> Tool:
+    tool = TOOLS.get(name) if isinstance(name, str) else None
+    if tool is None:
+        message = f"There is no tool {quoted(name)}. tools/list shows what you can call."
+        raise Rejection(200, "unknown_tool", message, code=INVALID_PARAMS)
+    call.log.tool = tool.name
+    denial = decide(call.principal, call.narrowing, tool)
+    if denial is None:
+        return tool
+    message = f"{tool.name} is not available. {denial.message}"
+    if denial.reason != "scope":
+        raise Rejection(200, denial.reason, message, code=INVALID_PARAMS)
+    wanted = " ".join(known_scopes([*call.principal.limits.scopes, tool.scope]))
+    raise Rejection(
+        403,
+        denial.reason,
+        f"{message} Connect again and allow it, or use a key that has it.",
+        headers=replies.challenge(call.base_url, wanted, "insufficient_scope", denial.message),
+    )
+
+
+def _wants_progress(request: Inbound, params: dict[str, Any]) -> bool:
+    meta = params.get("_meta")
+    asked = isinstance(meta, dict) and "progressToken" in meta
+    return asked and "text/event-stream" in request.headers.get("accept", "")
+
+
+async def _unless_disconnected(work: Coroutine[Any, Any, Any], receive: Receive) -> Any:
+    """A disconnect ends the wait. The job is not ours to end."""
+    working, gone = asyncio.create_task(work), asyncio.ensure_future(receive())
+    try:
+        await asyncio.wait((working, gone), return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        gone.cancel()
+
+
+class Exchange:
+    """One request and its reply."""
+
+    def __init__(self, request: Inbound, receive: Receive, send: Send) -> None:
+        self._request, self._receive, self._send = request, receive, send
+        self._entry = calllog.Entry(request.address)
+        self._headers = [replies.NO_STORE]
+        self._id: int | str | None = None
+
+    async def serve(self) -> None:
+        entry, reply = self._entry, None
+        try:
+            reply = await self._reply()
+        except Rejection as rejection:
+            (entry.fail if rejection.reason == "malformed" else entry.refuse)(rejection.reason)
+            reply = rejection.reply(self._id)
+        except ClientDisconnect:
+            entry.fail("disconnected")
+        except UNAVAILABLE as error:
+            advise("Answered 503, since the database or Redis failed: %s", type(error).__name__)
+            reply = self._failure(503, "unavailable", "The database cannot be reached. Try again.")
+        except Exception:
+            log.exception("A request to /mcp failed")
+            reply = self._failure(500, "internal", "The server failed. Its log has the cause.")
+        # Preflights and notifications are not calls.
+        if entry.tool or entry.reason:
+            calllog.add(entry)
+        if reply:
+            await reply.send(self._send, self._headers)
+
+    def _failure(self, status: int, reason: str, message: str) -> Reply:
+        self._entry.fail(reason)
+        failure = Rejection(
+            status, reason, message, code=INTERNAL_ERROR, headers={"retry-after": "5"}
+        )
+        return failure.reply(self._id)
+
+    async def _reply(self) -> Reply | None:
+        request, entry = self._request, self._entry
+        self._headers += admission.cors_headers(request)
+        if request.scope["method"] == "OPTIONS":
+            return Reply(204, headers=admission.preflight_headers(request))
+        principal = await admission.admit(request, entry)
+        if request.scope["method"] != "POST":
+            message = "This server is stateless, and takes only POST."
+            return Rejection(405, "", message, headers={"allow": "POST"}).reply(None)
+        call = Call(principal, messages.read_narrowing(request), TOOLS, request.base_url, entry)
+        return await self._dispatch(call, await messages.read_body(request, self._receive))
+
+    async def _dispatch(self, call: Call, body: bytes) -> Reply | None:
+        request = self._request
+        message = messages.decode(body)
+        self._id = messages.id_of(message)
+        route = messages.route(message, request.headers)
+        if route is None:
+            return Reply(202)
+        method, params = message["method"], message.get("params") or {}
+        call.log.tool = method if method in _LOGGED_METHODS else "other"
+        if method == LIST_TOOLS:
+            call.log.uses.add(LIST_TOOLS)
+        if method != "tools/call" or not _allowed_tool(call, params.get("name")).may_wait:
+            return replies.result(self._id, await sdk.answer(call, message, route))
+        if _wants_progress(request, params):
+            await sdk.stream(call, body, request.scope, self._receive, self._send, self._headers)
+            return None
+        result = await _unless_disconnected(sdk.answer(call, message, route), self._receive)
+        return replies.result(self._id, result)

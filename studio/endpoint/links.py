@@ -1,0 +1,104 @@
+"""Opens signed download and upload links."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_safe
+
+from studio.activity import calllog
+from studio.core.stored_files import file_response
+from studio.errors import Refusal
+from studio.generations import files, ordering, reading
+from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES, TooLarge
+from studio.generations.models import Generation
+from studio.tools import links
+from studio.tools.registry import TOOLS
+
+_STATUS = {"invalid": 400, "not_found": 404, "too_large": 413, "unavailable": 503}
+# Room for a form's own fields around the file.
+_FORM_OVERHEAD = 2**16
+
+
+def _wants_page(request: HttpRequest) -> bool:
+    return "text/html" in request.headers.get("Accept", "")
+
+
+def _open(
+    request: HttpRequest,
+    tool_name: str,
+    generation_id: UUID,
+    serve: Callable[[HttpRequest, Generation], HttpResponse],
+) -> HttpResponse:
+    entry = calllog.Entry(request.META["REMOTE_ADDR"], tool=tool_name, uses={tool_name})
+    principal = None
+    try:
+        principal = links.holder(TOOLS[tool_name], generation_id, request.GET.get("signature", ""))
+        return serve(request, reading.find(principal.owner_id, generation_id))
+    except Refusal as refusal:
+        if isinstance(refusal, links.DeadLink):
+            principal, entry.uses = refusal.principal, set()
+        (entry.fail if refusal.reason in _STATUS else entry.refuse)(refusal.reason)
+        status = _STATUS.get(refusal.reason, 403)
+        if _wants_page(request):
+            page = {"title": "This link does not work", "message": refusal}
+            return render(request, "message.html", page, status=status)
+        return JsonResponse({"error": str(refusal)}, status=status)
+    finally:
+        if principal:
+            entry.credential_id, entry.owner_id = principal.credential_id, principal.owner_id
+        calllog.add(entry)
+
+
+def _send_output(request: HttpRequest, generation: Generation) -> HttpResponse:
+    ordering.require_output(generation)
+    return file_response(
+        generation.output_file, generation.output_type, generation.filename, attach=False
+    )
+
+
+@login_not_required
+@require_safe
+def download(request: HttpRequest, generation_id: UUID) -> HttpResponse:
+    return _open(request, "download_output", generation_id, _send_output)
+
+
+def _sent_image(request: HttpRequest) -> Iterable[bytes]:
+    is_form = request.content_type == "multipart/form-data" and request.method == "POST"
+    if int(request.headers.get("Content-Length") or 0) > MAX_INPUT_BYTES + is_form * _FORM_OVERHEAD:
+        raise TooLarge
+    if not is_form:
+        # Django's own reader stops at Content-Length, which a chunked PUT does not have.
+        return iter(partial(request.META["wsgi.input"].read, files.CHUNK_BYTES), b"")
+    for name in request.FILES:
+        return request.FILES.getlist(name)[0].chunks()
+    raise Refusal("Choose an image first.")
+
+
+def _take_input(request: HttpRequest, generation: Generation) -> HttpResponse:
+    ordering.require_reserved(generation)
+    page = {"generation": generation, "formats": INPUT_FORMATS}
+    if request.method == "GET":
+        return render(request, "upload.html", page)
+    try:
+        ordering.attach_input(generation, _sent_image(request))
+    except Refusal as refusal:
+        if not _wants_page(request):
+            raise
+        return render(request, "upload.html", page | {"error": refusal}, status=400)
+    if _wants_page(request):
+        done = {"title": "Image received", "message": "You can go back to your assistant."}
+        return render(request, "message.html", done)
+    return JsonResponse({"generationId": generation.pk, "status": generation.status})
+
+
+@login_not_required
+@csrf_exempt
+@require_http_methods(["GET", "POST", "PUT"])
+def upload(request: HttpRequest, generation_id: UUID) -> HttpResponse:
+    """The signature is the authority here, not a cookie, so there is no request to forge."""
+    return _open(request, "upload_input", generation_id, _take_input)

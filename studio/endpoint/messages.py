@@ -1,0 +1,124 @@
+"""Reads one JSON-RPC message from a request, and tells which protocol version it speaks."""
+
+from codecs import BOM_UTF8
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs
+
+import orjson
+from mcp.shared import inbound
+from mcp_types import (
+    DEFAULT_NEGOTIATED_VERSION,
+    HEADER_MISMATCH,
+    PARSE_ERROR,
+    PROTOCOL_VERSION_META_KEY,
+    JSONRPCNotification,
+    JSONRPCRequest,
+)
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
+
+from studio.endpoint.edge import Inbound
+from studio.endpoint.replies import Rejection
+from studio.errors import Refusal
+from studio.tools import narrowing
+from studio.tools.access import Narrowing
+
+LARGEST_BODY = 16 * 2**20
+
+
+def read_narrowing(request: Inbound) -> Narrowing:
+    scope = request.headers.get("x-mcp-scope", "").strip()
+    tools = request.headers.get("x-mcp-tools", "").strip()
+    if query := request.scope["query_string"]:
+        given = parse_qs(query.decode("latin-1"))
+        scope = scope or ",".join(given.get("scope", ()))
+        tools = tools or ",".join(given.get("tools", ()))
+    try:
+        return narrowing.parse(scope, tools)
+    except Refusal as refusal:
+        raise Rejection(413, refusal.reason, str(refusal)) from None
+
+
+def _too_large() -> Rejection:
+    return Rejection(
+        413,
+        "too_large",
+        f"The request is over {LARGEST_BODY >> 20} MiB. Send a large image to its uploadUrl.",
+    )
+
+
+async def read_body(request: Inbound, receive: Receive) -> bytes:
+    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
+        raise _too_large()
+    chunks, size = [], 0
+    while True:
+        event = await receive()
+        if event["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(event["body"])
+        size += len(event["body"])
+        if size > LARGEST_BODY:
+            raise _too_large()
+        if not event["more_body"]:
+            return b"".join(chunks).removeprefix(BOM_UTF8)
+
+
+def decode(body: bytes) -> dict[str, Any]:
+    try:
+        message = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        words = f"The body is not valid JSON: {error}."
+        raise Rejection(400, "malformed", words, code=PARSE_ERROR) from None
+    if not isinstance(message, dict):
+        raise Rejection(400, "malformed", "Send one JSON-RPC object. Batches are not supported.")
+    return message
+
+
+def id_of(message: dict[str, Any]) -> int | str | None:
+    request_id = message.get("id")
+    return request_id if type(request_id) in (int, str) else None
+
+
+class Route(NamedTuple):
+    version: str
+    client_info: Any = None
+    client_capabilities: Any = None
+
+
+def _rejected(verdict: inbound.InboundLadderRejection) -> Rejection:
+    return Rejection(400, "malformed", verdict.message, code=verdict.code, data=verdict.data)
+
+
+def route(message: dict[str, Any], headers: dict[str, str]) -> Route | None:
+    """None for a notification, which a stateless server has no use for."""
+    try:
+        (JSONRPCRequest if "id" in message else JSONRPCNotification).model_validate(message)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        words = f"Not a JSON-RPC 2.0 request. {problem['loc'][0]}: {problem['msg']}."
+        raise Rejection(400, "malformed", words) from None
+    version = headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER) or DEFAULT_NEGOTIATED_VERSION
+    has_handshake = version in HANDSHAKE_PROTOCOL_VERSIONS
+    if "id" not in message:
+        if not has_handshake and (bad := inbound.unsupported_protocol_version_rejection(version)):
+            raise _rejected(bad)
+        return None
+    params = message.get("params") or {}
+    meta = params.get("_meta")
+    if not has_handshake or (isinstance(meta, dict) and PROTOCOL_VERSION_META_KEY in meta):
+        verdict = inbound.classify_inbound_request(message, headers=headers)
+        if isinstance(verdict, inbound.InboundLadderRejection):
+            raise _rejected(verdict)
+        return Route(verdict.protocol_version, verdict.client_info, verdict.client_capabilities)
+    # These versions do not ask for the header, but a gateway may have trusted it.
+    named = headers.get(inbound.MCP_NAME_HEADER)
+    if (
+        named is not None
+        and "name" in params
+        and inbound.decode_header_value(named) != params["name"]
+    ):
+        words = "The Mcp-Name header does not match the request body."
+        raise Rejection(400, "malformed", words, code=HEADER_MISMATCH)
+    return Route(version)

@@ -1,0 +1,158 @@
+"""The official SDK's server, and the two ways in which a request is handed to it."""
+
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import anyio
+import orjson
+from mcp.server import Server
+from mcp.server.caching import CacheHint
+from mcp.server.connection import Connection
+from mcp.server.context import ServerRequestContext
+from mcp.server.runner import ServerRunner
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.exceptions import MCPError, NoBackChannelError
+from mcp.shared.inbound import ERROR_CODE_HTTP_STATUS
+from mcp.shared.message import ServerMessageMetadata
+from mcp.shared.transport_context import TransportContext
+from mcp_types import INVALID_PARAMS, CallToolRequestParams
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import ValidationError
+from starlette.types import Message, Receive, Scope, Send
+
+from studio.endpoint.messages import LARGEST_BODY, Route
+from studio.endpoint.replies import Headers, Rejection
+from studio.tools import preview, running
+from studio.tools.call import Call
+from studio.tools.registry import INSTRUCTIONS, TOOLS
+
+_CALL = "studio.call"
+Context = ServerRequestContext[Any, Any]
+
+
+def _call_of(context: Context) -> Call:
+    request: Any = context.request
+    call: Call = request if isinstance(request, Call) else request.scope[_CALL]
+    return call
+
+
+class _ListRequested(Exception):
+    """Leaves the SDK once it has validated a `tools/list`, before it would shape a result.
+
+    The reply is the preview's own bytes, which the SDK shaped once instead of on every request.
+    """
+
+
+async def _list_tools(context: Context, params: object) -> NoReturn:
+    raise _ListRequested
+
+
+async def _call_tool(context: Context, params: CallToolRequestParams) -> Any:
+    call = _call_of(context)
+    if context.request is not call:
+        call.report_progress = context.session.report_progress
+    result = await running.run(call, TOOLS[params.name], params.arguments or {})
+    return result | {"resultType": "complete"}
+
+
+server: Server[Any] = Server(
+    preview.SERVER_INFO["name"],
+    title=preview.SERVER_INFO["title"],
+    version=preview.SERVER_INFO["version"],
+    instructions=INSTRUCTIONS,
+    cache_hints={"server/discover": CacheHint(ttl_ms=0, scope="private")},
+    get_tool_input_schema=lambda name: None,
+    on_list_tools=_list_tools,
+    on_call_tool=_call_tool,
+)
+# Drops the default OpenTelemetry middleware: the call log does that job.
+server.middleware.clear()
+
+_streaming = StreamableHTTPSessionManager(
+    server, stateless=True, max_request_body_size=LARGEST_BODY
+)
+_TRANSPORT = TransportContext(kind="streamable-http", can_send_request=False)
+
+
+def running_transport() -> AbstractAsyncContextManager[None]:
+    return _streaming.run()
+
+
+@dataclass
+class _Exchange:
+    """The SDK's `DispatchContext` for a request that gets one JSON reply and nothing else."""
+
+    request_id: Any
+    message_metadata: ServerMessageMetadata
+    transport = _TRANSPORT
+    can_send_request = False
+
+    @cached_property
+    def cancel_requested(self) -> anyio.Event:
+        return anyio.Event()
+
+    async def send_raw_request(
+        self, method: str, params: Mapping[str, Any] | None, opts: object = None
+    ) -> dict[str, Any]:
+        raise NoBackChannelError(method)
+
+    async def notify(
+        self, method: str, params: Mapping[str, Any] | None, opts: object = None
+    ) -> None:
+        """A JSON reply has no room for notifications."""
+
+    async def progress(
+        self, progress: float, total: float | None = None, message: str | None = None
+    ) -> None:
+        """Nor for progress."""
+
+
+async def answer(call: Call, message: dict[str, Any], route: Route) -> Any:
+    """The result of a request. Validation, dispatch and version shaping are the SDK's."""
+    runner = ServerRunner(server, Connection.from_envelope(*route), None)
+    exchange = _Exchange(message["id"], ServerMessageMetadata(request_context=call))
+    modern = route.version in MODERN_PROTOCOL_VERSIONS
+    try:
+        return await runner.on_request(exchange, message["method"], message.get("params"))
+    except _ListRequested:
+        names = preview.visible_names(call.principal, call.narrowing)
+        return orjson.Fragment(preview.list_result(names, route.version))
+    except MCPError as failure:
+        error = failure.error
+        status = ERROR_CODE_HTTP_STATUS.get(error.code, 200) if modern else 200
+        raise Rejection(
+            status, "malformed", error.message, code=error.code, data=error.data
+        ) from None
+    except ValidationError as failure:
+        problem = failure.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        status = 400 if modern and "_meta" in problem["loc"] else 200
+        words = f"Invalid request parameters. {where}: {problem['msg']}."
+        raise Rejection(status, "malformed", words, code=INVALID_PARAMS) from None
+
+
+async def stream(
+    call: Call, body: bytes, scope: Scope, receive: Receive, send: Send, headers: Headers
+) -> None:
+    """Leaves a reply with progress to the SDK's own transport, replaying the body we have read."""
+    unread = [{"type": "http.request", "body": body, "more_body": False}]
+    expected = {
+        b"accept": b"application/json, text/event-stream",
+        b"content-type": b"application/json",
+    }
+    passed = [h for h in scope["headers"] if h[0] not in (*expected, b"mcp-session-id")]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    async def send_with_headers(event: Message) -> None:
+        if event["type"] == "http.response.start":
+            kept = [header for header in event["headers"] if header[0] != b"cache-control"]
+            event = {**event, "headers": kept + headers}
+        await send(event)
+
+    scope = {**scope, "headers": [*passed, *expected.items()], _CALL: call}
+    await _streaming.handle_request(scope, replay, send_with_headers)
