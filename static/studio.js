@@ -1,0 +1,56 @@
+// The little behaviour that HTML and htmx do not give us.
+
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+}
+
+function announce(text) {
+  const toast = document.getElementById("toast");
+  toast.textContent = text;
+  clearTimeout(toast.timer);
+  toast.timer = setTimeout(() => (toast.textContent = ""), 3000);
+}
+
+on("click", "[data-copy]", async (button) => {
+  const source = button.closest(".copyable").querySelector("pre");
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    announce("Copied");
+  } catch {
+    // The clipboard is closed to pages on plain http.
+    getSelection().selectAllChildren(source);
+    announce("Selected. Copy it with your keyboard.");
+  }
+});
+
+on("click", "[data-preset]", (button) => {
+  const wanted = button.dataset.preset.split(" ");
+  for (const box of button.form.querySelectorAll("[name=scopes]:enabled")) {
+    box.checked = wanted.includes(box.value);
+  }
+  button.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
+on("change", "[data-select-all]", (all) => {
+  for (const box of all.form.querySelectorAll("[name=selected]")) box.checked = all.checked;
+});
+
+on("change", "form[data-submit-on-change] select", (select) => select.form.requestSubmit());
+on("click", "[data-close]", (button) => button.closest("dialog").close());
+on("htmx:afterSwap", "#modal", (holder) => holder.querySelector("dialog")?.showModal());
+
+document.addEventListener("htmx:sendError", () => announce("The server cannot be reached."));
+document.addEventListener("htmx:responseError", (event) =>
+  announce(`That did not work (${event.detail.xhr.status}). Reload the page.`),
+);
+
+// A page that shows a secret: reloading goes elsewhere, and Back does not bring it back.
+const once = document.querySelector("[data-shown-once]");
+if (once) {
+  history.replaceState(null, "", once.dataset.shownOnce);
+  addEventListener("pagehide", () => once.remove());
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+}

@@ -1,0 +1,1 @@
+"""The admin console. `SignInRequired` keeps everyone else out of it."""

@@ -1,0 +1,67 @@
+"""The catalog: adding, changing, testing and removing models."""
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from studio.dashboard.forms.models import ModelForm
+from studio.dashboard.pages import Request, actor_of, confirmation, reporting
+from studio.dashboard.views.trying import order_page
+from studio.errors import Refusal
+from studio.generations import catalog, engines
+from studio.generations.models import MediaModel
+
+
+def listing(request: Request) -> HttpResponse:
+    context = {"listings": catalog.everything(), "engines": catalog.addable_engines()}
+    return render(request, "console/models.html", context)
+
+
+def _form_page(request: Request, model: MediaModel) -> HttpResponse:
+    listing = catalog.Listing(model)
+    if model.engine not in engines.installed():
+        return redirect("admin-model-remove", model.pk)
+    context = {
+        "section": "admin-models",
+        "listing": listing,
+        "adding": model._state.adding,
+        "removable": not model._state.adding and model.pk not in catalog.BUILT_IN,
+    }
+    form = ModelForm(request.POST or None, request.FILES, model, listing.engine)
+    # htmx sends the form as soon as a workflow is chosen, only to have its inputs guessed.
+    if form.is_valid() and not request.htmx:
+        with form.showing_refusals():
+            catalog.save(
+                actor_of(request), form.changed_model(), form.cleaned_data.get("secret", "")
+            )
+            messages.success(request, f"Saved {model.pk}.")
+            return redirect("admin-model", model.pk)
+    return render(request, "console/model.html", {"form": form, **context})
+
+
+def add(request: Request, engine: str) -> HttpResponse:
+    if engine not in catalog.addable_engines():
+        raise Http404
+    return _form_page(request, MediaModel(engine=engine))
+
+
+def edit(request: Request, model_id: str) -> HttpResponse:
+    return _form_page(request, get_object_or_404(MediaModel, pk=model_id))
+
+
+def test(request: Request, model_id: str) -> HttpResponse:
+    """Costs no credits, and works while the model is off."""
+    listing = catalog.Listing(get_object_or_404(MediaModel, pk=model_id))
+    if listing.problem:
+        raise Refusal(listing.problem)
+    return order_page(request, listing, free=True, section="admin-models")
+
+
+def remove(request: Request, model_id: str) -> HttpResponse:
+    model = get_object_or_404(MediaModel, pk=model_id)
+    if request.method != "POST":
+        consequence = "Its settings and secret are deleted. What it generated stays."
+        return confirmation(request, f"Remove {model.pk}?", consequence, "Remove model")
+    with reporting(request, f"Removed {model_id}."):
+        catalog.remove(actor_of(request), model)
+    return redirect("admin-models")

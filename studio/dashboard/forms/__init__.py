@@ -1,0 +1,1 @@
+"""The dashboard's forms. They check types; the flows decide what is allowed."""

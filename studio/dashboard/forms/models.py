@@ -1,0 +1,126 @@
+"""The form for one model. Its engine says which settings it shows."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from studio.dashboard.forms.base import Form, lines, offer
+from studio.errors import Refusal
+from studio.generations.engines import Engine, choices, workflows
+from studio.generations.models import MediaModel
+
+_ENGINE_SETTINGS = ("url", "secret", "remote_model", "needs_input", "sizes", "options", "workflow")
+_COLUMNS = (
+    *("id", "name", "description", "output", "credits", "concurrency", "time_limit", "enabled"),
+    *("url", "remote_model", "needs_input"),
+)
+
+
+class ModelForm(Form):
+    id = forms.SlugField(label="Id", max_length=60, help_text="What assistants pass as modelId.")
+    name = forms.CharField(max_length=100, required=False)
+    description = forms.CharField(
+        max_length=500,
+        required=False,
+        help_text="Assistants read this when they choose a model.",
+        widget=forms.Textarea({"rows": 2}),
+    )
+    output = forms.ChoiceField()
+    url = forms.CharField(
+        label="Address", max_length=500, help_text="An OpenAI-compatible address includes its /v1."
+    )
+    secret = forms.CharField(
+        required=False,
+        max_length=4000,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Sent as a bearer token. It is never shown again, and a new host clears it.",
+    )
+    remote_model = forms.CharField(label="Name on the engine", max_length=200, required=False)
+    needs_input = forms.BooleanField(label="It always edits an input image", required=False)
+    workflow = forms.FileField(
+        required=False, help_text="In ComfyUI choose Workflow, then Export (API)."
+    )
+    # Keeps a chosen file across a round trip, which a file input cannot.
+    chosen_workflow = forms.CharField(required=False, widget=forms.HiddenInput)
+    sizes = forms.CharField(
+        required=False, help_text="Such as 1024x1024, 16:9=1344x768. Blank offers the usual ones."
+    )
+    options = forms.CharField(
+        required=False,
+        widget=lines(3),
+        help_text="One a line, with the default first: quality = medium, low, high. "
+        "In a workflow, name the node too: 3.steps = 20, 30.",
+    )
+    credits = forms.IntegerField(label="Price in credits", min_value=0)
+    concurrency = forms.IntegerField(label="Simultaneous jobs", min_value=1)
+    time_limit = forms.IntegerField(label="Time limit (seconds)", min_value=1)
+    enabled = forms.BooleanField(label="Offer this model", required=False)
+
+    def __init__(
+        self, data: QueryDict | None, files: Any, model: MediaModel, engine: Engine
+    ) -> None:
+        initial = {name: getattr(model, name) for name in _COLUMNS}
+        initial |= {
+            "sizes": ", ".join(model.sizes),
+            "options": choices.format_options(model.options),
+        }
+        initial |= {f"bind_{role}": binding for role, binding in model.bindings.items()}
+        super().__init__(data and data.copy(), files, initial=initial)
+        self._model = model
+        self._graph, self._workflow_error = model.workflow, ""
+        for name in set(_ENGINE_SETTINGS).difference(engine.settings):
+            del self.fields[name]
+        if not model._state.adding:
+            del self.fields["id"]
+        offer(self.fields["output"], [(kind, kind.capitalize()) for kind in engine.outputs])
+        if len(engine.outputs) == 1:
+            del self.fields["output"]
+            model.output = engine.outputs[0]
+        if "workflow" in self.fields:
+            self._take_workflow()
+            self._offer_bindings()
+
+    def _take_workflow(self) -> None:
+        data: Any = self.data
+        try:
+            if upload := self.files.get("workflow"):
+                self._graph = workflows.read(upload.read(workflows.LARGEST_WORKFLOW + 1))
+                data["chosen_workflow"] = json.dumps(
+                    self._graph, separators=(",", ":"), ensure_ascii=False
+                )
+                guessed = workflows.guess_bindings(self._graph)
+                for role in workflows.ROLES:
+                    data[f"bind_{role}"] = guessed.get(role, "")
+            elif chosen := data.get("chosen_workflow"):
+                self._graph = workflows.read(chosen.encode())
+        except Refusal as refusal:
+            self._workflow_error = str(refusal)
+
+    def _offer_bindings(self) -> None:
+        for role, kind in workflows.ROLES.items() if self._graph else ():
+            self.fields[f"bind_{role}"] = forms.ChoiceField(
+                label=f"The {role} goes to",
+                choices=[("", "Nowhere"), *workflows.inputs(self._graph, kind).items()],
+                required=False,
+            )
+
+    @property
+    def bindings(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name.startswith("bind_")]
+
+    def clean_workflow(self) -> None:
+        if self._workflow_error:
+            raise forms.ValidationError(self._workflow_error)
+
+    def changed_model(self) -> MediaModel:
+        given, model = self.cleaned_data, self._model
+        for name in given.keys() & _COLUMNS:
+            setattr(model, name, given[name])
+        model.sizes = choices.parse_sizes(given.get("sizes", ""))
+        model.options = choices.parse_options(given.get("options", ""))
+        model.workflow = self._graph
+        bound = {role: given.get(f"bind_{role}") for role in workflows.ROLES}
+        model.bindings = {role: binding for role, binding in bound.items() if binding}
+        return model

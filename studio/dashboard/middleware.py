@@ -1,0 +1,82 @@
+"""What holds for every page: who may open it, and how browsers may keep it."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+from urllib.parse import urlsplit
+
+from allauth.mfa.utils import is_mfa_enabled
+from django.contrib import messages
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRedirect
+
+from studio.accounts.models import Policy, User
+from studio.core.database import UNAVAILABLE
+from studio.dashboard.views.errors import message_page
+from studio.errors import Refusal
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+# An assistant that opens these in a popup loses its handle on it under the default policy.
+_POPUP_PATHS = ("/authorize", "/accounts/")
+# Here django-allauth makes the change and our adapter records it, which must commit together.
+_ACCOUNT_CHANGES = (
+    "/accounts/2fa/",
+    "/accounts/password/change/",
+    "/accounts/password/set/",
+    "/accounts/password/reset/complete/",
+)
+
+
+def page_defaults(get_response: Handler) -> Handler:
+    def respond(request: HttpRequest) -> HttpResponse:
+        changes_account = request.method == "POST" and request.path.startswith(_ACCOUNT_CHANGES)
+        with transaction.atomic() if changes_account else nullcontext():
+            response = get_response(request)
+        if "HX-Request" in request.headers and response.status_code == 302:
+            # Or htmx would follow it and put a whole page where a fragment belongs.
+            response = HttpResponseClientRedirect(response["Location"])
+        response.setdefault("Cache-Control", "no-store")
+        if request.path.startswith(_POPUP_PATHS):
+            response["Cross-Origin-Opener-Policy"] = "unsafe-none"
+        return response
+
+    return respond
+
+
+class SignInRequired(LoginRequiredMiddleware):
+    """Also keeps everything under /admin/ for admins, so that no view there can forget to."""
+
+    def process_view(self, request: HttpRequest, view_func: Any, *_: Any) -> HttpResponse | None:
+        if not getattr(view_func, "login_required", True):
+            return None
+        user = request.user
+        if not isinstance(user, User):
+            came_from = urlsplit(request.headers.get("HX-Current-URL", "")).path
+            return redirect_to_login(came_from or request.get_full_path())
+        if "%00" in request.META["QUERY_STRING"] and not request.path.startswith("/authorize"):
+            raise BadRequest
+        if not request.path.startswith("/accounts/") and _lacks_second_factor(user):
+            messages.warning(request, "An admin requires a second factor. Add one to go on.")
+            return redirect("mfa_index")
+        if request.path.startswith("/admin/") and not user.is_admin:
+            raise PermissionDenied
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Refusal):
+            status = 404 if error.reason == "not_found" else 400
+            return message_page("That did not work", str(error), status)
+        if isinstance(error, UNAVAILABLE):
+            advice = "The database cannot be reached. Try again in a moment."
+            return message_page("Unavailable", advice, 503)
+        return None
+
+
+def _lacks_second_factor(user: User) -> bool:
+    return Policy.current().require_second_factor and not is_mfa_enabled(user, ["totp", "webauthn"])

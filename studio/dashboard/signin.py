@@ -1,0 +1,108 @@
+"""Fits django-allauth to an installation that nobody can sign up to."""
+
+import time
+from typing import Any
+from urllib.parse import urlencode
+
+from allauth.account import views as account_views
+from allauth.account.adapter import DefaultAccountAdapter, get_adapter
+from allauth.account.authentication import get_authentication_records
+from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from studio.activity.events import Actor, record
+from studio.core import crypto, mail
+from studio.dashboard.views.errors import message_page
+
+# The changes that django-allauth announces, by the name of their mail template.
+_CHANGES = {
+    "password_changed": "Changed their password",
+    "password_set": "Set a password",
+    "password_reset": "Reset their password by mail",
+    "totp_activated": "Added an authenticator app",
+    "totp_deactivated": "Removed their authenticator app",
+    "webauthn_added": "Added a passkey",
+    "webauthn_removed": "Removed a passkey",
+    "recovery_codes_generated": "Made new recovery codes",
+    "account_connected": "Linked single sign-on",
+    "account_disconnected": "Unlinked single sign-on",
+}
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
+        return not _signed_in_recently(self.request)
+
+    def get_reauthentication_methods(self, user: Any) -> list[dict[Any, Any]]:
+        # With single sign-on alone, the only proof is to go through it again.
+        again = {"id": "sign_in", "description": "Sign in again", "url": reverse("account_logout")}
+        return super().get_reauthentication_methods(user) or [again]
+
+    def add_message(
+        self,
+        request: HttpRequest,
+        level: int,
+        message_template: str | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        # The page that follows says as much, and on the consent page it would distract.
+        if not (message_template or "").endswith(("logged_in.txt", "logged_out.txt")):
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+    def send_notification_mail(self, template_prefix: str, user: Any, *_: Any, **__: Any) -> None:
+        change = template_prefix.rpartition("/")[2]
+        actor = Actor.person(user, self.request.META["REMOTE_ADDR"])
+        record(actor, f"person.{change}", user.pk, _CHANGES.get(change, change), user.pk)
+
+
+class MFAAdapter(DefaultMFAAdapter):
+    def encrypt(self, text: str) -> str:
+        return crypto.encrypt(text)
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return crypto.decrypt(encrypted_text)
+
+    def get_public_key_credential_rp_entity(self) -> dict[str, str]:
+        return {**super().get_public_key_credential_rp_entity(), "name": "Scope Studio"}
+
+
+class SingleSignOnAdapter(DefaultSocialAccountAdapter):
+    """Signs in only people who were invited, by an address that the provider has verified."""
+
+    def is_open_for_signup(self, request: HttpRequest, sociallogin: Any) -> bool:
+        return False
+
+
+def _signed_in_recently(request: Any) -> bool:
+    records = get_authentication_records(request, request.user)
+    latest: float = max((entry["at"] for entry in records), default=0)
+    return time.time() - latest < settings.ACCOUNT_REAUTHENTICATION_TIMEOUT
+
+
+def confirm_identity(request: HttpRequest, return_to: str) -> HttpResponse | None:
+    """A redirect to prove who they are, unless they did so lately."""
+    if _signed_in_recently(request):
+        return None
+    page = get_adapter(request).get_reauthentication_methods(request.user)[0]["url"]
+    return redirect(f"{page}?{urlencode({'next': return_to})}")
+
+
+@login_not_required
+def forgot_password(request: HttpRequest) -> HttpResponseBase:
+    if mail.enabled():
+        return account_views.password_reset(request)
+    advice = "Ask an admin to reset it. They will get a link with which you set a new one."
+    return message_page("Forgot your password?", advice, 200)
+
+
+def not_offered(request: HttpRequest) -> HttpResponse:
+    raise Http404

@@ -1,0 +1,93 @@
+"""The dashboard's paths. All need a sign-in unless marked, and those under admin/ an admin."""
+
+from django.urls import URLPattern, URLResolver, include, path
+
+from studio.dashboard.console import clients, everyone, models, people, policy, status
+from studio.dashboard.views import (
+    activity,
+    connections,
+    credentials,
+    credits,
+    entrance,
+    generations,
+    keys,
+    overview,
+    preview,
+    trying,
+)
+
+_credential = [
+    path("", credentials.detail, name="credential"),
+    path("rename/", credentials.rename, name="credential-rename"),
+    path("narrow/", credentials.narrow, name="credential-narrow"),
+    path("narrow-to-use/", credentials.narrow_to_use, name="credential-narrow-to-use"),
+    path("revoke/", credentials.revoke, name="credential-revoke"),
+    path("rotate/", keys.rotate, name="key-rotate"),
+    path("end-overlap/", keys.end_overlap, name="key-end-overlap"),
+]
+
+_generation = [
+    path("", generations.detail, name="generation"),
+    path("card/", generations.card, name="generation-card"),
+    path("output/", generations.output, name="generation-output"),
+    path("thumbnail/", generations.thumbnail, name="generation-thumbnail"),
+    path("cancel/", generations.cancel, name="generation-cancel"),
+    path("delete/", generations.delete, name="generation-delete"),
+]
+
+_person = [
+    path("", people.detail, name="admin-person"),
+    path("ceiling/", people.set_ceiling, name="admin-person-ceiling"),
+    path("credits/", people.grant_credits, name="admin-person-credits"),
+    path("role/", people.change_role, name="admin-person-role"),
+    path("reset-password/", people.reset_password, name="admin-person-reset-password"),
+    path("reset-second-factor/", people.reset_second_factor, name="admin-person-reset-factor"),
+    path("deactivate/", people.deactivate, name="admin-person-deactivate"),
+    path("reactivate/", people.reactivate, name="admin-person-reactivate"),
+]
+
+_admin: list[URLPattern | URLResolver] = [
+    path("", status.status, name="admin-status"),
+    path("credentials/", everyone.listing, name="admin-credentials"),
+    path("credentials/revoke/", everyone.revoke, name="admin-revoke"),
+    path("people/", people.listing, name="admin-people"),
+    path("people/invite/", people.invite, name="admin-invite"),
+    path("people/<int:person_id>/", include(_person)),
+    path("clients/", clients.listing, name="admin-clients"),
+    path("clients/new/", clients.register, name="admin-client-new"),
+    path("clients/pin/", clients.pin, name="admin-client-pin"),
+    path("clients/<int:client_id>/block/", clients.block, name="admin-client-block"),
+    path("clients/<int:client_id>/unblock/", clients.unblock, name="admin-client-unblock"),
+    path("clients/<int:client_id>/unpin/", clients.unpin, name="admin-client-unpin"),
+    path("models/", models.listing, name="admin-models"),
+    path("models/new/<str:engine>/", models.add, name="admin-model-new"),
+    path("model/<slug:model_id>/", models.edit, name="admin-model"),
+    path("model/<slug:model_id>/test/", models.test, name="admin-model-test"),
+    path("model/<slug:model_id>/remove/", models.remove, name="admin-model-remove"),
+    path("activity/", activity.listing, {"everyone": True}, name="admin-activity"),
+    path("activity/export/", activity.download, {"everyone": True}, name="admin-activity-export"),
+    path("settings/", policy.settings, name="admin-settings"),
+]
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+    path("setup", entrance.setup, name="setup"),
+    path("welcome", entrance.welcome, name="welcome"),
+    path("keys/", keys.listing, name="keys"),
+    path("keys/new/", keys.create, name="key-new"),
+    path("credentials/<slug:credential_id>/", include(_credential)),
+    path("connections/", connections.listing, name="connections"),
+    path("connect/", connections.connect, name="connect"),
+    path("preview/", preview.tester, name="preview"),
+    path("preview/panel/", preview.panel, name="preview-panel"),
+    path("preview/matrix/", preview.matrix, name="preview-matrix"),
+    path("preview/compare/", preview.compare, name="preview-compare"),
+    path("generations/", generations.gallery, name="generations"),
+    path("generations/newer/", generations.newer, name="generations-newer"),
+    path("generations/new/", trying.try_model, name="generation-new"),
+    path("generations/<uuid:generation_id>/", include(_generation)),
+    path("credits/", credits.ledger, name="credits"),
+    path("activity/", activity.listing, name="activity"),
+    path("activity/export/", activity.download, name="activity-export"),
+    path("admin/", include(_admin)),
+]

@@ -1,0 +1,69 @@
+"""The page on which a person decides what an assistant may do."""
+
+from csp.decorators import csp_replace
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+
+from studio.core import public
+from studio.credentials.principal import Principal
+from studio.dashboard.forms.limits import LimitsForm
+from studio.dashboard.pages import Request, actor_of
+from studio.dashboard.views.errors import message_page
+from studio.errors import Refusal
+from studio.oauth import authorization
+from studio.scopes import ALL_SCOPES, Scope
+from studio.tools.preview import Preview
+
+
+def _send_to(location: str) -> HttpResponse:
+    # Django's redirect class refuses the private schemes of desktop assistants.
+    return HttpResponse(status=302, headers={"Location": location})
+
+
+def _send_back(request: Request, error: authorization.SendBack) -> HttpResponse:
+    if request.method == "POST" or request.headers.get("Sec-Fetch-Site") != "same-origin":
+        return _send_to(error.location)
+    # Straight after the sign-in form, whose form-action policy would block a redirect.
+    response = message_page("Returning to your assistant", f"Its request was bad: {error}", 200)
+    response["Refresh"] = f"0; url={error.location}"
+    return response
+
+
+def _first_form(request: Request, asked: tuple[str, ...]) -> LimitsForm:
+    """Spending is ticked only if the client asked for it."""
+    ticked = QueryDict(mutable=True)
+    wanted = asked or [scope for scope in ALL_SCOPES if scope != Scope.GENERATE]
+    ticked.setlist("scopes", [scope for scope in wanted if scope in request.user.ceiling])
+    ticked["budget_period"] = "month"
+    return LimitsForm(ticked, owner=request.user)
+
+
+# Browsers hold the redirect that follows a form to form-action too.
+@csp_replace({"form-action": None})  # type: ignore[arg-type]
+def authorize(request: Request) -> HttpResponse:
+    actor, person = actor_of(request), request.user
+    try:
+        # From the query on a POST as well, so that the form carries nothing we must trust.
+        asked = authorization.read_request(actor, request.GET, public.base_url(request.get_host()))
+    except Refusal as refusal:
+        return message_page("This assistant cannot connect", str(refusal), 400)
+    except authorization.SendBack as error:
+        return _send_back(request, error)
+    if request.method != "POST":
+        form = _first_form(request, asked.scopes)
+    elif "allow" not in request.POST:
+        return _send_to(asked.error_location("access_denied"))
+    elif (form := LimitsForm(request.POST, owner=person)).is_valid():
+        with form.showing_refusals():
+            return _send_to(authorization.approve(actor, person, asked, form.limits()))
+    held = asked.scopes_already_held(person)
+    context = {
+        "asked": asked,
+        "client": asked.client,
+        "on_this_computer": public.is_loopback(asked.redirect_uri),
+        "form": form,
+        "held": held,
+        "added": [scope for scope in asked.scopes if held and scope not in held],
+        "preview": Preview(Principal(form.limits(), person.ceiling)),
+    }
+    return render(request, "consent.html", context)

@@ -1,0 +1,35 @@
+"""Error pages. They use neither the session nor the database, which may be what failed."""
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+
+def message_page(title: str, message: str, status: int) -> HttpResponse:
+    context = {"title": title, "message": message, "offers_home": True}
+    return HttpResponse(render_to_string("message.html", context), status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return message_page("Bad request", "The request was malformed, or too large.", 400)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return message_page("Not allowed", "Only an admin can open this page.", 403)
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    advice = (
+        "Go back, reload the page and try again. If this keeps happening, the address in your "
+        "browser is not the one in STUDIO_URL."
+    )
+    return message_page("This form has expired", advice, 403)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/.well-known/"):
+        return HttpResponse("Not found", "text/plain", 404)
+    return message_page("Not found", "There is nothing at this address, or it is not yours.", 404)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return message_page("Something went wrong", "The cause is in the server's log.", 500)

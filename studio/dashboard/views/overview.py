@@ -1,0 +1,37 @@
+"""The first page: a checklist until the first generation, and then how things stand."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from studio.activity.models import Call, Use
+from studio.credentials.models import Credential, Kind
+from studio.dashboard.pages import Request
+from studio.dashboard.views.activity import named
+from studio.dashboard.views.generations import cards_of
+from studio.generations import reading
+from studio.generations.models import Worker
+from studio.ledger.models import Account
+
+
+def overview(request: Request) -> HttpResponse:
+    mine = Credential.objects.filter(owner=request.user)
+    steps = {
+        "credential": mine.exists(),
+        "call": Use.objects.filter(credential_id__in=mine.values("pk")).exists(),
+        "generation": reading.owned_by(request.user.pk).exclude(credential=None).exists(),
+    }
+    if request.htmx:
+        if request.GET.get("seen") == next((name for name in reversed(steps) if steps[name]), ""):
+            return HttpResponse(status=204)
+        return render(request, "overview/checklist.html", {"steps": steps})
+    context = {
+        "steps": steps,
+        "account": Account.objects.get(owner=request.user),
+        "key_count": mine.live().filter(kind=Kind.KEY).count(),
+        "connection_count": mine.live().filter(kind=Kind.CONNECTION).count(),
+        "expiring": mine.expiring().order_by("expires_at")[:5],
+        "worker_alive": Worker.alive().exists(),
+        "generations": cards_of(request)[:4],
+        "calls": named(Call.objects.filter(owner=request.user)).order_by("-at")[:6],
+    }
+    return render(request, "overview/page.html", context)

@@ -1,0 +1,148 @@
+"""The preview: of one credential, of every set of scopes, and of two side by side."""
+
+from datetime import timedelta
+from itertools import combinations
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from studio.activity import usage
+from studio.activity.models import LIST_TOOLS
+from studio.credentials.limits import Limits
+from studio.credentials.models import Credential
+from studio.credentials.principal import Principal, principal_of
+from studio.dashboard.forms.base import Form, offer
+from studio.dashboard.forms.limits import KeyForm, LimitsForm
+from studio.dashboard.pages import Request, endpoint_url
+from studio.dashboard.views.credentials import visible_credentials
+from studio.dashboard.views.keys import PRESETS
+from studio.scopes import ALL_SCOPES, known_scopes
+from studio.tools import narrowing
+from studio.tools.access import NO_NARROWING
+from studio.tools.preview import Preview
+from studio.tools.registry import TOOLS
+
+SCOPE_SETS = [chosen for size in range(4) for chosen in combinations(ALL_SCOPES, size)]
+
+
+def _value_field(label: str, example: str) -> forms.CharField:
+    attributes = {
+        "placeholder": example,
+        "class": "mono",
+        "autocomplete": "off",
+        "spellcheck": "false",
+    }
+    return forms.CharField(label=label, required=False, widget=forms.TextInput(attributes))
+
+
+class TesterForm(LimitsForm):
+    credential = forms.ChoiceField(required=False)
+    narrow_scope = _value_field("X-MCP-Scope", "generation:read|write,model:read")
+    narrow_tools = _value_field("X-MCP-Tools", "generate,wait_generation")
+
+
+class CompareForm(Form):
+    left = forms.ChoiceField(label="This one")
+    right = forms.ChoiceField(label="Against")
+
+
+def _credential_choices(request: Request, *chosen: str) -> dict[str, Credential]:
+    """A person's own live ones, and any other that they may see and have asked for by id."""
+    mine = Credential.objects.live().filter(owner=request.user).select_related("owner")
+    asked = visible_credentials(request).filter(pk__in=chosen)
+    return {found.pk: found for found in (*mine.order_by("-created_at")[:300], *asked)}
+
+
+def _label(credential: Credential) -> str:
+    return f"{credential.name[:48]} ({credential.fragment or credential.pk})"
+
+
+def _to_copy(request: Request, given: dict[str, Any]) -> dict[str, str]:
+    values = {
+        name: " ".join(given.get(f"narrow_{name}", "").split()) for name in ("scope", "tools")
+    }
+    sent = {name: value for name, value in values.items() if value}
+    return {
+        "headers": "\n".join(f"X-MCP-{name.title()}: {value}" for name, value in sent.items()),
+        "url": f"{endpoint_url(request)}?{urlencode(sent, safe=':,*')}",
+    }
+
+
+def tester(request: Request) -> HttpResponse:
+    query = request.GET or QueryDict("scopes=models&scopes=read")
+    credential = None
+    if credential_id := query.get("credential"):
+        credential = get_object_or_404(visible_credentials(request), pk=credential_id)
+    form = TesterForm(query, owner=request.user)
+    choices = _credential_choices(request, query.get("credential", ""))
+    offer(
+        form.fields["credential"],
+        [("", "An imagined key"), *((pk, _label(found)) for pk, found in choices.items())],
+    )
+    given, narrowed = form.readable(), NO_NARROWING
+    with form.showing_refusals():
+        narrowed = narrowing.parse(given.get("narrow_scope", ""), given.get("narrow_tools", ""))
+    imagined = Principal(form.limits(), request.user.ceiling)
+    context = {
+        "form": form,
+        "presets": PRESETS,
+        "credential": credential,
+        "last_listed": credential and usage.last_use(credential.pk, LIST_TOOLS),
+        "preview": Preview(principal_of(credential) if credential else imagined, narrowed),
+        "to_copy": _to_copy(request, given),
+    }
+    return render(request, "preview/result.html" if request.htmx else "preview/page.html", context)
+
+
+def panel(request: Request) -> HttpResponse:
+    """The live preview beside the key, narrowing and consent forms."""
+    form = KeyForm(request.POST, owner=request.user)
+    days = form.readable().get("days")
+    context = {
+        "expires_at": days and timezone.now() + timedelta(days=days),
+        "preview": Preview(Principal(form.limits(), request.user.ceiling)),
+        "for_assistant": "assistant" in request.GET,
+    }
+    return render(request, "preview/panel.html", context)
+
+
+def _grid(previews: list[Preview]) -> list[tuple[Any, ...]]:
+    """For each tool, every preview's denial or None."""
+    denials = [[denial for _, denial in preview.verdicts] for preview in previews]
+    return list(zip(TOOLS.values(), zip(*denials, strict=True), strict=True))
+
+
+def matrix(request: Request) -> HttpResponse:
+    previews = [Preview(Principal(Limits(scopes))) for scopes in SCOPE_SETS]
+    return render(request, "preview/matrix.html", {"previews": previews, "grid": _grid(previews)})
+
+
+def compare(request: Request) -> HttpResponse:
+    asked = [request.GET.get(side, "") for side in ("left", "right")]
+    credentials = _credential_choices(request, *asked)
+    imagined = {
+        ",".join(s) or "none": f"Imagined: {', '.join(s) or 'no scopes'}" for s in SCOPE_SETS
+    }
+    labels = {pk: _label(found) for pk, found in credentials.items()} | imagined
+    defaults = [*credentials, "models,read", ",".join(ALL_SCOPES)]
+    sides = [
+        given if given in labels else other for given, other in zip(asked, defaults, strict=False)
+    ]
+    form = CompareForm(initial={"left": sides[0], "right": sides[1]})
+    for field in form.fields.values():
+        offer(field, list(labels.items()))
+    previews = [
+        Preview(
+            principal_of(credentials[side])
+            if side in credentials
+            else Principal(Limits(known_scopes(side.split(","))), request.user.ceiling)
+        )
+        for side in sides
+    ]
+    columns = [(labels[side], preview) for side, preview in zip(sides, previews, strict=True)]
+    context = {"form": form, "columns": columns, "grid": _grid(previews)}
+    return render(request, "preview/compare.html", context)

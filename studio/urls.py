@@ -1,0 +1,38 @@
+"""Every path that Django serves. `/mcp` and `/healthz` are answered before it."""
+
+from django.urls import include, path, re_path
+
+from studio.dashboard import signin
+from studio.dashboard.views import consent, errors
+from studio.endpoint import leaks, links, oauth
+
+# A redirect to add or drop a slash would lose a POST, so both spellings are served.
+urlpatterns = [
+    re_path(
+        r"^\.well-known/oauth-protected-resource(?:/mcp)?/?$",
+        oauth.resource_metadata,
+        name="resource-metadata",
+    ),
+    re_path(
+        r"^\.well-known/oauth-authorization-server/?$",
+        oauth.server_metadata,
+        name="server-metadata",
+    ),
+    re_path(r"^authorize/?$", consent.authorize, name="authorize"),
+    re_path(r"^token/?$", oauth.token, name="token"),
+    re_path(r"^register/?$", oauth.register, name="register"),
+    re_path(r"^revoke/?$", oauth.revoke_token, name="revoke-token"),
+    re_path(r"^leaked/?$", leaks.leaked, name="leaked"),
+    path("outputs/<uuid:generation_id>", links.download, name="output-link"),
+    path("uploads/<uuid:generation_id>", links.upload, name="upload-link"),
+    # An address is an admin's to choose, which is what lets single sign-on trust it.
+    path("accounts/email/", signin.not_offered, name="email-closed"),
+    path("accounts/password/reset/", signin.forgot_password, name="forgot-password"),
+    path("accounts/", include("allauth.urls")),
+    path("", include("studio.dashboard.urls")),
+]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error
