@@ -1,0 +1,144 @@
+"""`studio key`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from studio.cli.output import json_option, show, table
+from studio.cli.startup import prepare
+from studio.errors import Refusal, quoted
+
+if TYPE_CHECKING:
+    from studio.credentials.keys import Issued
+    from studio.credentials.models import Credential
+
+
+def find_credential(credential_id: str) -> "Credential":
+    from studio.credentials.models import Credential
+
+    found = Credential.objects.filter(pk=credential_id.strip().lower()).first()
+    if found is None:
+        # Cut short, since a secret is an easy thing to paste here by mistake.
+        raise Refusal(
+            f"No credential has the id {quoted(credential_id, 18)}. See `studio key list`."
+        )
+    return found
+
+
+def _record(credential: "Credential") -> dict[str, Any]:
+    return {
+        "id": credential.pk,
+        "name": credential.name,
+        "user": credential.owner.email,
+        "fragment": credential.fragment,
+        "status": credential.ended or "active",
+        **asdict(credential.limits),
+        "created_at": credential.created_at,
+        "expires_at": credential.expires_at,
+    }
+
+
+def _show_issued(issued: "Issued", as_json: bool) -> None:
+    credential = issued.credential
+    show(
+        as_json,
+        _record(credential) | {"key": issued.key},
+        f"{credential.pk} expires on {credential.expires_at:%Y-%m-%d}. "
+        f"This is the only time that its key is shown:\n{issued.key}",
+    )
+
+
+@click.group()
+def key() -> None:
+    """Issue, list, rotate and revoke keys."""
+
+
+@key.command()
+@click.option("--user", "email", required=True, metavar="EMAIL", help="Its owner.")
+@click.option("--name", required=True)
+@click.option("--scopes", required=True, metavar="A,B", help="Any of models, read and generate.")
+@click.option("--tools", metavar="A,B", help="Only these tools.")
+@click.option("--models", metavar="A,B", help="Only these models.")
+@click.option("--budget", type=int, help="The most credits it may spend in a period.")
+@click.option(
+    "--budget-period", type=click.Choice(["day", "month", "total"]), help="[default: month]"
+)
+@click.option("--rate-limit", type=int, help="Requests a minute.  [default: STUDIO_RATE_LIMIT]")
+@click.option("--expires-in-days", type=int, help="[default: 90]")
+@click.option("--allow-ip", metavar="CIDR,…", multiple=True, help="Only from these addresses.")
+@json_option
+def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **given: Any) -> None:
+    """Issue a key and print it, once."""
+    prepare()
+    from studio.activity.events import COMMAND_LINE
+    from studio.core.fields import split_words
+    from studio.credentials import addresses
+    from studio.credentials.limits import Limits, Period
+    from studio.flows import granting, people
+
+    if given["budget_period"] and given["budget"] is None:
+        raise Refusal("--budget-period needs --budget.")
+    allowed = addresses.parse(",".join(given["allow_ip"]))
+    if given["allow_ip"] and not allowed:
+        raise Refusal("--allow-ip is empty. Give an address, or leave the option out.")
+    limits = Limits(
+        scopes=split_words(given["scopes"]),
+        tools=None if given["tools"] is None else split_words(given["tools"]),
+        models=None if given["models"] is None else split_words(given["models"]),
+        budget=given["budget"],
+        budget_period=given["budget_period"] or Period.MONTH.value,
+        rate_limit=given["rate_limit"],
+        addresses=allowed,
+    )
+    issued = granting.issue_key(COMMAND_LINE, people.find(email), name, limits, expires_in_days)
+    _show_issued(issued, as_json)
+
+
+@key.command("list")
+@click.option("--user", "email", metavar="EMAIL", help="Only this person's.")
+@json_option
+def list_keys(email: str | None, as_json: bool) -> None:
+    """List keys, newest first, without their secrets."""
+    prepare()
+    from studio.credentials.models import Credential, Kind
+    from studio.flows import people
+
+    keys = Credential.objects.filter(kind=Kind.KEY).select_related("owner").order_by("-created_at")
+    records = list(map(_record, keys.filter(owner=people.find(email)) if email else keys))
+    rows = [
+        [r["id"], r["user"], r["fragment"], ",".join(r["scopes"]) or "-", r["status"], r["name"]]
+        for r in records
+    ]
+    heading = ["ID", "USER", "KEY", "SCOPES", "STATUS", "NAME"]
+    show(as_json, records, table([heading, *rows]) if rows else "No keys yet.")
+
+
+@key.command()
+@click.argument("credential_id", metavar="ID")
+@click.option("--reason", default="", help="Shown to its owner.")
+@json_option
+def revoke(credential_id: str, reason: str, as_json: bool) -> None:
+    """End a key or a connection, from its very next request."""
+    prepare()
+    from studio.activity.events import COMMAND_LINE
+    from studio.flows import revoking
+
+    credential = find_credential(credential_id)
+    changed = revoking.revoke(COMMAND_LINE, credential, reason)
+    credential.refresh_from_db()
+    text = f"Revoked {credential.pk}." if changed else f"{credential.pk} was revoked already."
+    show(as_json, _record(credential), text)
+
+
+@key.command()
+@click.argument("credential_id", metavar="ID")
+@click.option("--overlap-hours", type=int, default=0, help="How long the old secret still works.")
+@json_option
+def rotate(credential_id: str, overlap_hours: int, as_json: bool) -> None:
+    """Give a key a new secret and a new lifetime."""
+    prepare()
+    from studio.activity.events import COMMAND_LINE
+    from studio.credentials import keys
+
+    _show_issued(keys.rotate(COMMAND_LINE, find_credential(credential_id), overlap_hours), as_json)

@@ -1,0 +1,43 @@
+"""`studio doctor`, `studio backup` and `studio restore`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from studio.cli.output import json_option, show, table
+from studio.cli.startup import load_django, prepare
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the public URL, database, broker, worker, storage and engines."""
+    load_django()
+    from studio.flows import checkup
+
+    findings = checkup.run()
+    rows = [("ok" if found.ok else "FAILED", found.check, found.detail) for found in findings]
+    show(as_json, findings, table(rows))
+    sys.exit(0 if all(found.ok for found in findings) else 1)
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Save the embedded database, the secret and the files. It is safe while serving."""
+    prepare()
+    from studio.flows import backups
+
+    backups.save(file)
+    click.echo(f"Saved {file}. It holds the secret key, so keep it private.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Unpack a backup into a data folder that has no people in it yet."""
+    load_django()
+    from studio.flows import backups
+
+    click.echo(f"Restored into {backups.restore(file)}.")

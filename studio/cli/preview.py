@@ -1,0 +1,48 @@
+"""`studio preview`."""
+
+import click
+
+from studio.cli.keys import find_credential
+from studio.cli.output import json_option, show, table
+from studio.cli.startup import prepare
+
+
+@click.command()
+@click.option("--scopes", metavar="A,B", help="Preview an imagined key with these scopes.")
+@click.option("--credential", metavar="ID", help="Preview an existing key or connection.")
+@click.option("--narrow-scope", default="", metavar="S", help="A value of X-MCP-Scope.")
+@click.option("--narrow-tools", default="", metavar="T", help="A value of X-MCP-Tools.")
+@json_option
+def preview(
+    scopes: str | None, credential: str | None, narrow_scope: str, narrow_tools: str, as_json: bool
+) -> None:
+    """Show the tools that a credential sees, and why the others are withheld."""
+    if (scopes is None) == (credential is None):
+        raise click.UsageError("Give either --scopes or --credential.")
+    prepare()
+    from studio.core.fields import split_words
+    from studio.credentials.limits import Limits
+    from studio.credentials.principal import Principal, principal_of
+    from studio.flows import granting
+    from studio.tools import narrowing
+    from studio.tools.preview import Preview
+
+    if credential is None:
+        principal = Principal(granting.checked(Limits(split_words(scopes or ""))))
+    else:
+        principal = principal_of(find_credential(credential))
+    seen = Preview(principal, narrowing.parse(narrow_scope, narrow_tools))
+    ignored = seen.narrowing.ignored
+    record = {
+        "tools": seen.result["tools"],
+        "withheld": [
+            {"name": tool.name, "reason": denial.message} for tool, denial in seen.withheld
+        ],
+        "ignored": ignored,
+    }
+    rows = [
+        ("withheld", tool.name, denial.message) if denial else ("listed", tool.name, tool.title)
+        for tool, denial in seen.verdicts
+    ]
+    note = f"\nIgnored in the narrowing: {', '.join(ignored)}" if ignored else ""
+    show(as_json, record, table(rows) + note)

@@ -1,0 +1,42 @@
+"""What each of the supervisor's children runs."""
+
+import socket
+import sys
+
+from studio.cli.startup import load_django
+from studio.cli.supervisor import stop_with_supervisor
+
+
+def web(descriptor: str) -> None:
+    import uvicorn
+
+    config = uvicorn.Config(
+        "studio.asgi:application",
+        lifespan="on",
+        ws="none",
+        # An access log would record signed links. The call log takes its place.
+        access_log=False,
+        log_config=None,
+        # STUDIO_TRUSTED_PROXIES decides this instead.
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+        # Longer than a proxy's or a client's own, so that they are the ones to close.
+        timeout_keep_alive=75,
+    )
+    uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
+
+
+def worker() -> None:
+    load_django()
+    from studio.generations import worker
+
+    worker.run()
+
+
+if __name__ == "__main__":
+    stop_with_supervisor()
+    if sys.argv[1] == "web":
+        web(sys.argv[2])
+    else:
+        worker()

@@ -1,0 +1,18 @@
+"""Starts Django for a command."""
+
+import os
+
+import django
+
+
+def load_django() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "studio.settings"
+    django.setup()
+
+
+def prepare() -> None:
+    """Also readies the data folder: its secret and its migrations."""
+    load_django()
+    from studio.flows import installation
+
+    installation.prepare()

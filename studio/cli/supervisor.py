@@ -1,0 +1,83 @@
+"""Keeps the web and worker processes running, and leaves none behind."""
+
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import studio
+
+log = logging.getLogger(__name__)
+
+# Running jobs get this long to finish. Any that is cut short is recovered by the next start.
+GRACE_SECONDS = 8
+
+
+class Supervisor:
+    def __init__(self, roles: list[str], listener: socket.socket | None = None) -> None:
+        self._roles = roles
+        self._listener = listener
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._stopping = threading.Event()
+
+    def __enter__(self) -> Self:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: self._stopping.set())
+        self._children = [self._start(role) for role in self._roles]
+        return self
+
+    def _start(self, role: str) -> subprocess.Popen[bytes]:
+        shared = [self._listener.fileno()] if self._listener and role == "web" else []
+        return subprocess.Popen(
+            [sys.executable, "-m", "studio.cli.roles", role, *map(str, shared)],
+            cwd=Path(studio.__path__[0]).parent,
+            pass_fds=shared,
+            # The pipe closes if this process is killed, which tells the child to stop.
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            # Ctrl-C then reaches this process alone, and a child's own children die with it.
+            start_new_session=True,
+        )
+
+    def watch(self) -> None:
+        while not self._stopping.wait(1):
+            for place, child in enumerate(self._children):
+                if child.poll() is not None:
+                    role = self._roles[place]
+                    log.warning("The %s process ended with %s. Restarting.", role, child.returncode)
+                    _kill_group(child)
+                    self._children[place] = self._start(role)
+
+    def __exit__(self, *_: object) -> None:
+        for child in self._children:
+            child.terminate()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for child in self._children:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(max(0, deadline - time.monotonic()))
+            _kill_group(child)
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.communicate()
+
+
+def stop_with_supervisor() -> None:
+    """Called in a child, so that even `kill -9` on the supervisor leaves nothing running."""
+
+    def wait_and_stop() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(GRACE_SECONDS)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=wait_and_stop, daemon=True).start()
