@@ -1,0 +1,223 @@
+"""An admin sees and stops anything."""
+
+import re
+import threading
+import time
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from studio.accounts.models import Policy, User
+from studio.activity.events import COMMAND_LINE
+from studio.activity.models import Event
+from studio.errors import Refusal
+from studio.flows import people
+from studio.generations.models import Generation
+from studio.oauth.models import Client
+from tests.support import contract, oauth
+from tests.support.installation import until
+from tests.support.people import PASSWORD
+from tests.support.web import Visitor
+
+
+def listed(page):
+    return {box["value"] for box in page.html.select("[name=selected]")}
+
+
+def page_of(person, action=""):
+    return f"/admin/people/{person.user.pk}/{action}"
+
+
+def test_find_a_key_by_its_secret_and_revoke_it_under_a_looping_client(admin, person, new_tab):
+    assistant, tab = person.key(name="The leaked one"), new_tab(admin)
+    requests, stop, visited = [], threading.Event(), []
+
+    def loop():
+        while not stop.wait(0.005):
+            requests.append((time.monotonic(), assistant.status()))
+
+    looping = threading.Thread(target=loop)
+    looping.start()
+    tab.on("request", lambda request: visited.append(request.url))
+    try:
+        tab.goto("/admin/credentials/")
+        tab.get_by_label("Search").fill(f" Bearer {assistant.secret} ")
+        tab.keyboard.press("Enter")
+        tab.wait_for_url("**?q=key_*")
+        expect(tab.locator("tbody tr")).to_have_count(1)
+        tab.get_by_role("button", name="Revoke", exact=True).click()
+        expect(tab.get_by_role("dialog")).to_contain_text("The leaked one")
+        tab.get_by_label("Reason").fill("Seen in a public repository")
+        with tab.expect_response(lambda reply: reply.request.method == "POST"):
+            tab.get_by_role("button", name="Revoke key").click()
+        revoked_at = time.monotonic()
+        until(lambda: sum(began > revoked_at for began, _ in requests) > 20)
+    finally:
+        stop.set()
+        looping.join()
+    assert requests[0][1] == 200
+    assert {status for began, status in requests if began > revoked_at} == {401}
+    assert not any(assistant.secret[8:20] in url for url in visited)
+    assert f"by {admin.email}. Seen in a public repository" in person.web.get(assistant.page).text
+
+
+def test_lowering_a_ceiling_shrinks_the_live_list(admin, person, new_tab):
+    holders, tab = [person.key(), oauth.connect(person).assistant], new_tab(admin)
+    tab.goto(page_of(person))
+    for action, scopes in ((tab.uncheck, "models read"), (tab.check, "models read generate")):
+        action("[value=generate]")
+        with tab.expect_navigation():
+            tab.get_by_role("button", name="Save the ceiling").click()
+        assert [holder.tool_names() for holder in holders] == [contract.TOOLS_OF[scopes]] * 2
+
+
+def test_revoking_a_selection_shows_the_count_first(admin, person, new_tab):
+    keys, tab = [person.key(name=f"Key {n}") for n in range(3)], new_tab(admin)
+    tab.goto(f"/admin/credentials/?person={person.user.pk}")
+    tab.get_by_label("Select all").check()
+    tab.get_by_label("Select Key 1").uncheck()
+    tab.get_by_role("button", name="Revoke selected").click()
+    expect(tab.get_by_role("dialog")).to_contain_text("Revoke 2 credentials?")
+    assert [key.status() for key in keys] == [200, 200, 200]
+    tab.get_by_role("button", name="Revoke 2").click()
+    expect(tab.get_by_text("Revoked 2 credentials")).to_be_visible()
+    assert [key.status() for key in keys] == [401, 200, 401]
+
+
+def test_search_and_filters(admin, person):
+    used, unused = person.key("read", name=f"Needle {person.user.pk}."), person.key(budget=1)
+    flow = oauth.connect(person)
+    first, second, third = (each.credential.pk for each in (used, unused, flow))
+    used.status()
+
+    def found(**fields):
+        return listed(admin.web.submit("/admin/credentials/", **fields))
+
+    fragment = used.credential.fragment
+    for text in (
+        fragment,
+        used.secret[:30],
+        first,
+        f"needle {person.user.pk}.",
+        f"…{fragment[-4:]}",
+    ):
+        assert found(q=text) == {first}
+    assert (
+        found(q=flow.tokens["access_token"]) == found(q=person.email, kind="connection") == {third}
+    )
+    assert found(q=person.email, scope="generate", state="no budget") == {third}
+    until(lambda: found(q=person.email, state="never used") == {second, third})
+    assert admin.web.get(f"/preview/?credential={first}").values("data-tool") == contract.READ
+
+
+@pytest.mark.parametrize("by", ["filter", "person", "client", "bad filter"])
+def test_revoking_all_that_match(admin, person, outsider, by):
+    flow, bystander = oauth.connect(person), outsider.key()
+    holders = [person.key("read"), person.key(), flow.assistant]
+    fields, expected = {
+        "filter": ({"q": person.email, "scope": "generate"}, [200, 401, 401]),
+        "person": ({"person": person.user.pk}, [401, 401, 401]),
+        "client": ({"client": Client.objects.get(client_id=flow.client_id).pk}, [200, 200, 401]),
+        "bad filter": ({"person": "nobody", "confirmed": ""}, [200, 200, 200]),
+    }[by]
+    asked = admin.web.post("/admin/credentials/revoke/", {"which": "matching", **fields})
+    if 401 in expected:
+        assert f"Revoke {expected.count(401)} credential" in asked.text
+        admin.web.submit(asked, confirmed="", reason="Spring cleaning")
+    assert [holder.status() for holder in holders] == expected
+    assert bystander.status() == 200
+    assert Event.objects.filter(
+        owner=person.user, action__endswith="revoked"
+    ).count() == expected.count(401)
+
+
+def test_blocking_a_client(admin, person):
+    flow = oauth.connect(person)
+    path = f"/admin/clients/{Client.objects.get(client_id=flow.client_id).pk}/"
+    admin.web.submit(path + "block/")
+    assert flow.assistant.status() == flow.refresh().status_code == 401
+    assert "has blocked this client" in flow.consent().text
+    admin.web.post(path + "unblock/")
+    assert (flow.assistant.status(), flow.consent().status) == (401, 200)
+
+
+def test_an_invitation_works_once(server, admin):
+    email = f"Invited{admin.user.pk}@Example.com"
+    shown = admin.web.submit("/admin/people/invite/", email=email, credits=7, ceiling=["read"])
+    link, visitor = shown.one("#link").get_text(), Visitor(server.url)
+    assert "Credits 7" in visitor.submit(link, password=PASSWORD).text
+    assert Visitor(server.url).get(link).status == 404
+    assert User.objects.get(email=email.lower()).ceiling == ("read",)
+    assert "already" in admin.web.submit("/admin/people/invite/", email=email).error_beside("email")
+
+
+def test_a_password_reset_ends_sessions_and_is_shown_to_the_person(admin, person, assistant):
+    first, second = (
+        admin.web.submit(page_of(person, "reset-password/")).one("#link").get_text()
+        for _ in range(2)
+    )
+    assert person.web.get("/").status == 302 and assistant.status() == 200
+    visitor = Visitor(person.url)
+    assert visitor.get(first).status == 404
+    assert f"{admin.email} reset your password" in visitor.submit(second, password=PASSWORD).text
+
+
+def test_credits_roles_and_deactivation(admin, person, assistant):
+    admin.web.submit(page_of(person, "credits/"), credits=5)
+    assert assistant.credits() == (105, 0)
+    assert "greater" in admin.web.submit(page_of(person, "credits/"), credits=-5).error_beside(
+        "credits"
+    )
+    for status in (200, 403):
+        admin.web.submit(page_of(person, "role/"))
+        assert person.web.get("/admin/").status == status
+    admin.web.submit(page_of(person, "deactivate/"))
+    assert (assistant.status(), person.web.get("/").status) == (401, 302)
+    admin.web.post(page_of(person, "reactivate/"))
+    assert (assistant.status(), person.web.get("/").status) == (401, 302)
+    assert set(
+        Event.objects.filter(owner=person.user, actor=admin.email).values_list("address", flat=True)
+    ) == {"127.0.0.1"}
+
+
+def test_the_last_admin_stays(admin):
+    with transaction.atomic():
+        User.objects.exclude(pk=admin.user.pk).update(is_admin=False)
+        with pytest.raises(Refusal, match="last admin"):
+            people.deactivate(COMMAND_LINE, admin.user)
+        with pytest.raises(Refusal, match="last admin"):
+            people.set_admin(COMMAND_LINE, admin.user, False)
+        transaction.set_rollback(True)
+
+
+def test_an_admin_mints_keys_only_for_themselves(admin, person):
+    admin.web.submit("/keys/new/", name="x", owner=person.user.pk, user=person.user.pk)
+    assert (admin.user.credentials.count(), person.user.credentials.count()) == (1, 0)
+
+
+def test_settings(admin, policy):
+    page = admin.web.submit("/admin/settings/", longest_key_days=0, keep_outputs_days=9000)
+    assert (
+        page.error_beside("longest_key_days")
+        and page.one("[name=keep_outputs_days]")["value"] == "9000"
+    )
+    admin.web.submit(page, longest_key_days=400)
+    assert (Policy.current().longest_key_days, Policy.current().keep_outputs_days) == (400, 9000)
+    assert "longest key days to 400" in Event.objects.filter(actor=admin.email).get().summary
+
+
+def test_the_status_page(admin, person):
+    noisy = person.key("models", name="The noisy one")
+    for _ in range(400):
+        noisy.attempt("generate")
+    stuck = Generation.objects.filter(pk=person.key().reserve()["generationId"])
+    stuck.update(status="queued", model_id="gone", created_at=timezone.now() - timedelta(minutes=6))
+    text = until(
+        lambda: (t := admin.web.get("/admin/").text) and "A scope is missing 400" in t and t
+    )
+    assert "The noisy one" in text and f"gone {person.email} Still queued" in text
+    assert re.search(r"Workers alive [1-9]", text)
+    person.web.submit(f"/generations/{stuck.get().pk}/cancel/")

@@ -1,0 +1,180 @@
+"""Every page, empty and full, light and dark, narrow and wide: accessible and never overflowing.
+
+Set SCREENSHOTS to a folder to keep a picture of each.
+"""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from studio.generations.models import MediaModel
+from tests.support import oauth
+from tests.support.engines import ComfyUI, OpenAI, status
+from tests.support.installation import until
+from tests.support.people import PASSWORD
+from tests.support.pictures import picture
+
+LONG = "Averylongnamewithoutanyspaces" * 2 + " and then some more words to go with it"
+LIGHTHOUSE = (
+    '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="480"><rect width="640" height="480" fill="#16264a"/>'
+    '<path d="M320 130 0 40v180zM320 130l320-90v180z" fill="#ffe9a3" opacity=".35"/><path d="M285 420l15-270h40l15 270z" fill="#f4f1ea"/>'
+    '<path d="M292 300h56l3 50h-62zM297 200h46l3 50h-52z" fill="#d6453d"/><circle cx="320" cy="130" r="24" fill="#ffd65a"/>'
+    '<path d="M0 420q160-40 320 0t320 0v60H0z" fill="#0c1630"/></svg>'
+)
+LISTS = ["/", "/keys/", "/connections/", "/generations/", "/credits/", "/activity/"]
+
+
+@pytest.fixture(scope="module")
+def pages(new_person):
+    """Who opens each page, and its path, by a name for its picture."""
+    newcomer, admin = new_person(credits=0), new_person(admin=True, password=PASSWORD)
+    key = admin.key(name="Claude Code on my laptop", budget=50, rate_limit=None)
+    long_key = admin.key(
+        "read", name=LONG, days=3, addresses=("192.0.2.0/24", "2001:db8::/32"), models=("qr-code",)
+    )
+    revoked = admin.key("models", name="Old script")
+    admin.web.submit(revoked.page + "revoke/")
+    admin.web.submit(long_key.page + "rotate/", overlap_hours=24)
+    connection = oauth.connect(admin, "models read")
+    long_client = oauth.Flow(admin, client_name=LONG).approve()
+    connection.assistant.tools(), connection.assistant.attempt("generate")
+    with OpenAI() as engine, ComfyUI() as comfy:
+        engine.script("/v1/", status(500))
+        paid, workflow = engine.add_model(name=LONG), comfy.add_model(name="Product shots")
+        failed = key.start(paid, LONG, wait=True)
+    key.start("qr-code", "https://example.com/menu", wait=True)
+    key.upload(key.start("image-vectorize", ""), picture(), wait=True)
+    reserved, drawn = key.reserve(), key.start("svg-render", LIGHTHOUSE, wait=True)
+    key.tools()
+    until(lambda: admin.web.get(key.page).html.select("#advice"))
+    paths = [
+        *LISTS,
+        *("/keys/new/?scopes=generate", "/connect/", "/preview/matrix/", "/preview/compare/"),
+        "/preview/?scopes=models&scopes=read&narrow_scope=*:read,generaton",
+        *(
+            "/generations/new/",
+            "/activity/?show=changes",
+            "/accounts/2fa/",
+            "/accounts/2fa/totp/activate/",
+        ),
+        *(
+            "/accounts/password/change/",
+            "/accounts/reauthenticate/",
+            "/admin/",
+            "/admin/credentials/",
+        ),
+        *("/admin/people/", "/admin/clients/", "/admin/models/", "/admin/models/new/openai/"),
+        *("/admin/activity/", "/admin/settings/", "/admin/people/invite/", "/nowhere"),
+    ]
+    named = {
+        "key": key.page,
+        "key-long": long_key.page,
+        "key-revoked": revoked.page,
+        "key-narrow": long_key.page + "narrow/",
+        "connection": connection.assistant.page,
+        "consent": oauth.Flow(admin, connection.client_id).path(),
+        "consent-long": long_client.path(),
+        "generation": f"/generations/{drawn}/",
+        "generation-failed": f"/generations/{failed}/",
+        "admin-person": f"/admin/people/{admin.user.pk}/",
+        "admin-model": f"/admin/model/{workflow}/",
+    }
+
+    def name_of(path):
+        return re.sub(r"\W+", "-", path)[:28].strip("-") or "overview"
+
+    yield {
+        **{f"empty-{name_of(path)}": (newcomer, path) for path in LISTS},
+        **{name_of(path): (admin, path) for path in paths},
+        **{name: (admin, path) for name, path in named.items()},
+        **{name_of(path): (None, admin.url + path) for path in ("/accounts/login/", "/leaked")},
+        "upload": (None, reserved["uploadUrl"]),
+    }
+    MediaModel.objects.filter(pk__in=[paid, workflow]).delete()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "width"), [("light", 1440), ("dark", 1440), ("light", 375), ("dark", 375)]
+)
+def test_every_page(pages, new_tab, node_modules, scheme, width):
+    axe = (node_modules("axe-core@4") / "node_modules/axe-core/axe.min.js").read_text()
+    tabs, faults = {}, []
+
+    def inspect(tab, name):
+        if folder := os.environ.get("SCREENSHOTS"):
+            tab.screenshot(path=Path(folder, f"{scheme}-{width}", f"{name}.png"), full_page=True)
+        if tab.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            faults.append(f"{name}: wider than the window")
+        tab.evaluate(axe)
+        # Without preloading, axe fetches nothing that the page's policy would refuse.
+        for violation in tab.evaluate("axe.run({preload: false, resultTypes: ['violations']})")[
+            "violations"
+        ]:
+            faults.append(f"{name}: {violation['id']} {violation['nodes'][0]['html'][:120]}")
+
+    for name, (someone, path) in pages.items():
+        if someone not in tabs:
+            tabs[someone] = new_tab(
+                someone, color_scheme=scheme, viewport={"width": width, "height": 860}
+            )
+        tabs[someone].goto(path)
+        inspect(tabs[someone], name)
+
+    admin, path = pages["key-long"]
+    tab = tabs[admin]
+    tab.goto(path)
+    tab.get_by_role("button", name="Revoke").click()
+    expect(tab.get_by_role("dialog")).to_be_visible()
+    inspect(tab, "dialog")
+    tab.goto("/keys/new/?name=Shown+once&scopes=read")
+    tab.get_by_role("button", name="Create key").click()
+    expect(tab.locator("#key")).to_be_visible()
+    inspect(tab, "key-reveal")
+    assert faults == []
+
+
+def test_the_main_walk_by_keyboard(person, new_tab):
+    tab = new_tab(person)
+
+    def press_on(label, key="Enter"):
+        focused = "(document.activeElement.labels?.[0] ?? document.activeElement).innerText.trim()"
+        for _ in range(60):
+            tab.keyboard.press("Tab")
+            if tab.evaluate(
+                f"document.activeElement !== document.body && {focused}.startsWith({label!r})"
+            ):
+                return tab.keyboard.press(key)
+        raise AssertionError(f"Tab never reaches {label}")
+
+    tab.goto("/")
+    with tab.expect_navigation():
+        press_on("New key")
+    press_on("Name", "K")
+    press_on("read", "Space")
+    expect(tab.get_by_text("these 5 tools")).to_be_visible()
+    press_on("Create key")
+    expect(tab.locator("#key")).to_be_visible()
+    press_on("Claude Code", "ArrowRight")
+    expect(tab.locator('[data-client="Claude Desktop"]')).to_be_visible()
+    with tab.expect_navigation():
+        press_on("Done")
+    press_on("Revoke")
+    expect(tab.get_by_role("dialog")).to_be_visible()
+    press_on("Revoke key")
+    expect(tab.get_by_text("Revoked “K”")).to_be_visible()
+
+
+def test_the_menu_on_a_phone(person, new_tab):
+    tab = new_tab(person, viewport={"width": 375, "height": 700})
+    tab.goto("/")
+    expect(tab.get_by_role("link", name="Preview")).to_be_hidden()
+    tab.get_by_role("button", name="Menu").click()
+    tab.get_by_role("link", name="Preview").click()
+    tab.get_by_label("X-MCP-Tools").fill("list_models, nope")
+    expect(tab.get_by_text("this 1 tool")).to_be_visible()
+    expect(tab.locator("#ignored")).to_contain_text("nope")
+    tab.reload()
+    expect(tab.get_by_text("this 1 tool")).to_be_visible()

@@ -1,0 +1,142 @@
+"""Admins add, change, test and remove models."""
+
+import json
+import re
+import textwrap
+
+import pytest
+from playwright.sync_api import expect
+
+from studio.errors import Refusal
+from studio.generations.engines import workflows
+from studio.generations.models import MediaModel
+from tests.support.assistant import Assistant
+from tests.support.engines import SECRET, WORKFLOW, ComfyUI, OpenAI
+from tests.support.installation import ROOT
+
+
+@pytest.fixture(autouse=True)
+def only_the_built_in_models_remain():
+    yield
+    MediaModel.objects.filter(engine__in=("openai", "comfyui")).delete()
+
+
+def json_file(document):
+    return {
+        "name": "workflow.json",
+        "mimeType": "application/json",
+        "buffer": json.dumps(document).encode(),
+    }
+
+
+def test_upload_a_workflow_check_the_guesses_and_run_a_test(admin, new_tab):
+    tab = new_tab(admin)
+    with ComfyUI() as comfy:
+        tab.goto("/admin/models/")
+        tab.get_by_role("link", name="ComfyUI").click()
+        tab.get_by_label("Id", exact=True).fill("bottles")
+        tab.get_by_label("Address").fill(comfy.url)
+        tab.set_input_files("#id_workflow", json_file({"nodes": [], "links": []}))
+        expect(tab.get_by_text("in the editor's format")).to_contain_text("Export (API)")
+        tab.set_input_files("#id_workflow", json_file(WORKFLOW))
+        expect(tab.get_by_label("The prompt goes to")).to_have_value("7.text")
+        expect(tab.get_by_label("The seed goes to")).to_have_value("3.seed")
+        tab.get_by_label("The seed goes to").select_option("")
+        tab.get_by_role("button", name="Add model").click()
+        expect(tab.get_by_text("Saved bottles")).to_be_visible()
+        assert "key-inside-the-workflow" not in tab.content()
+        tab.get_by_role("link", name="Test run").click()
+        tab.get_by_label("Prompt").fill("a green bottle")
+        tab.get_by_role("button", name="Run the test").click()
+        expect(tab.get_by_alt_text("The output")).to_have_js_property(
+            "naturalWidth", 64, timeout=20_000
+        )
+        sent = comfy.requests("/prompt")[0].json["prompt"]
+        assert (sent["7"]["inputs"]["text"], sent["3"]["inputs"]["seed"]) == ("a green bottle", 1)
+    assert admin.key().credits() == (100, 0)
+
+
+def test_a_secret_is_never_shown_and_is_cleared_with_its_origin(admin, assistant):
+    with OpenAI() as first, OpenAI() as second:
+        page = admin.web.submit(
+            "/admin/models/new/openai/", id="paid", url=f"{first.url}/v1/", secret=SECRET
+        )
+        assert "A secret is stored" in page.text and SECRET not in page.response.text
+        assert SECRET not in str(MediaModel.objects.values().get(pk="paid"))
+        page = admin.web.submit(page, credits=2, url=f"{first.url}/other/v1")
+        assistant.wait(assistant.start("paid"))
+        assert "A secret is stored" not in admin.web.submit(page, url=f"{second.url}/v1").text
+        assistant.wait(assistant.start("paid"))
+        assert [e.seen[0].headers["Authorization"] for e in (first, second)] == [
+            f"Bearer {SECRET}",
+            None,
+        ]
+    assert assistant.credits() == (96, 0)
+    admin.web.submit("/admin/model/paid/", enabled="")
+    assert "paid" not in str(assistant.call("list_models"))
+    assert "Removed paid" in admin.web.submit("/admin/model/paid/remove/").text
+    assert "not removed" in admin.web.submit("/admin/model/qr-code/remove/").text
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("id", "qr-code"),
+        ("id", "with space"),
+        ("url", "file:///etc"),
+        ("url", "https://user:password@engine.example/v1"),
+        ("sizes", "large"),
+        ("options", "n = 4"),
+        ("options", "no equals sign"),
+        ("concurrency", 1000),
+        ("credits", 10**12),
+    ],
+)
+def test_a_bad_value_is_named_beside_its_field(admin, field, value):
+    fields = {"id": "new", "url": "https://engine.example/v1", "description": "Kept", field: value}
+    page = admin.web.submit("/admin/models/new/openai/", **fields)
+    assert page.error_beside(field) and page.one("[name=description]").get_text().strip() == "Kept"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda graph: graph, lambda graph: {"prompt": graph, "client_id": "x"}],
+    ids=["plain", "request"],
+)
+def test_a_workflow_as_people_save_it(encoding, wrap):
+    assert (
+        workflows.read(json.dumps(wrap(WORKFLOW), indent=2).replace("\n", "\r\n").encode(encoding))
+        == WORKFLOW
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"[]", b"{}", b'{"1": {}}', b"\x89PNG", b"[" * 100_000, b" " * 2**20 + b"{}"],
+    ids=range(7),
+)
+def test_what_is_no_workflow(content):
+    with pytest.raises(Refusal, match="orkflow"):
+        workflows.read(content)
+
+
+def test_the_manuals_example_engine_works(installation):
+    manual = (ROOT / "docs" / "engines.md").read_text()
+    package = installation.folder / "plugin"
+    (metadata := package / "swatch-1.dist-info").mkdir(parents=True)
+    (package / "swatch.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: swatch\nVersion: 1\n")
+    entry_points = re.search(r"```toml\n(.*?)```", manual, re.S)[1]
+    (metadata / "entry_points.txt").write_text(
+        textwrap.dedent(entry_points).replace("project.entry-points.", "").replace('"', "")
+    )
+    installation.settings["PYTHONPATH"] = f"{package}:{ROOT}"
+    installation.json(*re.search(r"studio (model add swatch.*)", manual)[1].split())
+    key = installation.key_for_new_person()["key"]
+    with installation.serving() as server:
+        assistant = Assistant(server.url, key)
+        assert assistant.output(assistant.start("swatch", "teal", options={"side": 8})).startswith(
+            b"\x89PNG"
+        )
+        assert "not a colour" in assistant.error("generate", modelId="swatch", prompt="loud")

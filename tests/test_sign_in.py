@@ -1,0 +1,191 @@
+"""Passwords, second factors, single sign-on and mail."""
+
+import base64
+import re
+import socketserver
+import threading
+import time
+from email import message_from_bytes
+
+import pytest
+from allauth.mfa.models import Authenticator
+from cryptography.hazmat.primitives.hashes import SHA1
+from cryptography.hazmat.primitives.twofactor.totp import TOTP
+from playwright.sync_api import expect
+
+from studio.activity.models import Event
+from tests.support.identity_provider import IdentityProvider
+from tests.support.installation import until
+from tests.support.people import PASSWORD
+from tests.support.web import Visitor
+
+
+def code(secret, steps_ahead=0):
+    return (
+        TOTP(base64.b32decode(secret), 6, SHA1(), 30)
+        .generate(time.time() + 30 * steps_ahead)
+        .decode()
+    )
+
+
+def add_authenticator_app(person):
+    page = person.web.get("/accounts/2fa/totp/activate/")
+    secret = page.one("#authenticator_secret")["value"]
+    return secret, person.web.submit(page, code=code(secret))
+
+
+def test_sign_in_and_out(new_person):
+    person = new_person(password=PASSWORD)
+    visitor = Visitor(person.url)
+    page = visitor.sign_in(f" {person.email.upper()} ", PASSWORD)
+    assert "Overview" in page.one("h1").get_text()
+    stolen = visitor.http.cookies["studio_session"]
+    visitor.submit(page, "nav form")
+    assert (
+        Visitor(person.url).get("/", headers={"Cookie": f"studio_session={stolen}"}).status == 302
+    )
+
+
+def test_nobody_signs_up_or_changes_their_address(server, person):
+    page = Visitor(server.url).post(
+        "/accounts/signup/", {"email": "new@example.com", "password1": PASSWORD}
+    )
+    assert "By invitation only" in page.text
+    assert (
+        person.web.post("/accounts/email/", {"email": "x@example.com", "action_add": ""}).status
+        == 404
+    )
+    assert "Ask an admin" in Visitor(server.url).get("/accounts/password/reset/").text
+
+
+def test_guessing_is_throttled(installation):
+    installation.json(
+        "user", "create", "a@example.com", "--password-stdin", stdin=PASSWORD + "\r\n"
+    )
+    with installation.serving("--no-worker", "--workers", "2") as server:
+        assert "Overview" in Visitor(server.url).sign_in("a@example.com", PASSWORD).text
+        for _ in range(5):
+            assert "not correct" in Visitor(server.url).sign_in("a@example.com", "wrong").text
+        assert "Too many" in Visitor(server.url).sign_in("a@example.com", PASSWORD).text
+
+
+def test_an_authenticator_app_recovery_codes_and_their_reset(new_person, admin):
+    person = new_person(password=PASSWORD)
+    secret, shown = add_authenticator_app(person)
+    recovery_code = shown.one("textarea").get_text().split()[0]
+    assert secret not in str(list(Authenticator.objects.filter(user=person.user).values()))
+    assert Event.objects.filter(owner=person.user, action="person.totp_activated").exists()
+    for proof in (code(secret, 1), recovery_code):
+        visitor = Visitor(person.url)
+        asked = visitor.sign_in(person.email, PASSWORD)
+        assert visitor.get("/").status == 302
+        assert "Overview" in visitor.submit(asked, code=proof).one("h1").get_text()
+
+    link = (
+        admin.web.submit(f"/admin/people/{person.user.pk}/reset-password/").one("#link").get_text()
+    )
+    assert "/2fa/authenticate/" in str(
+        Visitor(person.url).submit(link, password=PASSWORD).response.url
+    )
+    admin.web.submit(f"/admin/people/{person.user.pk}/reset-second-factor/")
+    assert "reset your second factor" in Visitor(person.url).sign_in(person.email, PASSWORD).text
+
+
+def test_a_required_second_factor(person, policy):
+    policy(require_second_factor=True)
+    for path in ("/keys/new/", "/authorize"):
+        assert person.web.get(path).location == "/accounts/2fa/"
+    add_authenticator_app(person)
+    assert person.web.get("/keys/new/").status == 200
+
+
+def test_a_passkey(person, new_tab):
+    person.url = person.url.replace("127.0.0.1", "localhost")
+    tab = new_tab(person)
+    devtools = tab.context.new_cdp_session(tab)
+    devtools.send("WebAuthn.enable")
+    device = {
+        "protocol": "ctap2",
+        "transport": "internal",
+        "hasResidentKey": True,
+        "hasUserVerification": True,
+        "isUserVerified": True,
+    }
+    devtools.send("WebAuthn.addVirtualAuthenticator", {"options": device})
+    tab.goto("/accounts/2fa/webauthn/add/")
+    tab.get_by_label("Passwordless").check()
+    with tab.expect_navigation():
+        tab.get_by_role("button", name="Add").click()
+    tab.on("dialog", lambda dialog: dialog.accept())
+    tab.get_by_role("button", name="Sign out").click()
+    tab.get_by_role("button", name="Sign in with a passkey").click()
+    expect(tab.get_by_role("heading", name="Overview")).to_be_visible()
+
+
+def test_single_sign_on_admits_only_invited_and_verified_addresses(installation, new_tab):
+    installation.json("user", "create", "invited@example.com")
+    with IdentityProvider() as provider:
+        settings = {
+            "STUDIO_OIDC_ISSUER": provider.url,
+            "STUDIO_OIDC_CLIENT_ID": "studio",
+            "STUDIO_OIDC_CLIENT_SECRET": "s",
+        }
+        with installation.serving("--no-worker", **settings) as server:
+            for email, verified, heading in (
+                ("stranger@example.com", True, "By invitation only"),
+                ("invited@example.com", False, "By invitation only"),
+                ("Invited@example.com", True, "Keys"),
+            ):
+                provider.claims = {"sub": email, "email": email, "email_verified": verified}
+                tab = new_tab()
+                tab.goto(f"{server.url}/keys/")
+                tab.get_by_role("button", name="single sign-on").click()
+                expect(tab.locator("h1")).to_have_text(heading)
+            tab.get_by_role("link", name="New key").click()
+            tab.get_by_label("Name", exact=True).fill("By single sign-on")
+            tab.get_by_role("button", name="Create key").click()
+            expect(tab.locator("#key")).to_contain_text("stk_")
+
+
+@pytest.fixture
+def mailbox():
+    class Smtp(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(b"220 ready\r\n")
+            for line in self.rfile:
+                if line.upper().startswith(b"DATA"):
+                    self.wfile.write(b"354 go on\r\n")
+                    message = message_from_bytes(b"".join(iter(self.rfile.readline, b".\r\n")))
+                    server.bodies.append(message.get_payload(decode=True).decode())
+                self.wfile.write(
+                    b"221 bye\r\n" if line.upper().startswith(b"QUIT") else b"250 ok\r\n"
+                )
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Smtp) as server:
+        server.bodies = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_with_a_mail_server(installation, mailbox):
+    installation.json(
+        "user", "create", "a@example.com", "--admin", "--password-stdin", stdin=PASSWORD
+    )
+    expiring = installation.key_for_new_person("b@example.com", 1, "--expires-in-days", 2)
+    with installation.serving(
+        "--no-worker", STUDIO_EMAIL_URL=f"smtp://127.0.0.1:{mailbox.server_address[1]}"
+    ) as server:
+        assert expiring["id"] in until(lambda: mailbox.bodies)[0]
+        admin = Visitor(server.url)
+        admin.sign_in("a@example.com", PASSWORD)
+        link = admin.submit("/admin/people/invite/", email="c@example.com").one("#link").get_text()
+        assert link in mailbox.bodies[1]
+
+        forgetful = Visitor(server.url)
+        asked = forgetful.submit("/accounts/password/reset/", email="a@example.com")
+        form = forgetful.submit(
+            asked, code=re.search(r"^[A-Z0-9-]{6,}\s*$", mailbox.bodies[2], re.M)[0]
+        )
+        forgetful.submit(form, password1=PASSWORD + "2", password2=PASSWORD + "2")
+        assert "Overview" in Visitor(server.url).sign_in("a@example.com", PASSWORD + "2").text

@@ -1,0 +1,266 @@
+"""The nine tools: their arguments, their waits, and what a hidden tool keeps hidden."""
+
+import base64
+import json
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import jsonschema
+import pytest
+
+from studio.activity.models import Call
+from tests.support import contract
+from tests.support.assistant import envelope, http, official_client, run
+from tests.support.installation import until
+from tests.support.pictures import opened, picture
+
+
+def without(assistant, *hidden):
+    return assistant.using({"X-MCP-Tools": ",".join(t for t in contract.ALL if t not in hidden)})
+
+
+def test_every_result_has_its_fields_and_fits_its_schema(assistant):
+    schemas = {tool["name"]: tool.get("outputSchema") for tool in assistant.tools()}
+    state = "generationId status modelId prompt credits createdAt progress error outputUrl"
+
+    def check(tool, fields, **arguments):
+        result = assistant.result(tool, **arguments)
+        facts = json.loads(result["content"][0]["text"])
+        assert set(fields.split()) <= set(facts)
+        assert result.get("structuredContent") == (schemas[tool] and facts)
+        jsonschema.validate(facts, schemas[tool] or {})
+        return facts
+
+    for model in check("list_models", "models")["models"]:
+        assert {
+            "id",
+            "name",
+            "description",
+            "workflow",
+            "credits",
+            "inputRequired",
+            "options",
+            "limits",
+        } <= set(model)
+    check("get_credits", "balance held budgetRemaining")
+    started = check(
+        "generate",
+        "generationId status credits uploadRequired uploadUrl",
+        modelId="image-resize",
+        options={"width": 8},
+    )
+    which = {"generationId": started["generationId"].upper()}
+    image = base64.b64encode(picture()).decode()
+    check("upload_input", "generationId status", imageBase64=image, **which)
+    check("wait_generation", state, **which)
+    check("get_generation", state, **which)
+    check("download_output", "outputUrl outputContentType outputUrlExpiresAt", **which)
+    check("cancel_generation", "generationId status creditsRefunded", **which)
+    check("list_generations", "generations nextCursor")
+
+
+def test_arguments_as_sloppy_clients_send_them(assistant):
+    started = assistant.call(
+        "generate",
+        modelId="image-resize",
+        prompt=None,
+        aspectRatio="",
+        options='{"width": "16", "height": null}',
+        maxCredits="2",
+        wait="false",
+        inputGenerationId="",
+        toolCallId="from n8n",
+    )
+    assistant.upload(started["generationId"], picture())
+    assert opened(assistant.output(started["generationId"])).size == (16, 8)
+
+
+@pytest.mark.parametrize("prompt", ['{"a": 1}', "007", " null ", "true"])
+def test_a_prompt_is_never_reinterpreted(assistant, prompt):
+    assert assistant.state(assistant.start(prompt=prompt))["prompt"] == prompt
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"modelId": None}, "modelId is required"),
+        ({"modelId": "qr"}, "Choose from: "),
+        ({"prompt": ""}, "needs a prompt"),
+        ({"prompt": ["x"]}, "argument prompt"),
+        ({"prompt": "a\0b"}, "NUL"),
+        ({"prompt": "é" * 2000}, "QR code holds"),
+        ({"maxCredit": 0}, "Unknown argument 'maxCredit'"),
+        ({"maxCredits": 0}, "above maxCredits"),
+        ({"maxCredits": True}, "argument maxCredits"),
+        ({"maxCredits": 1.5}, "argument maxCredits"),
+        ({"aspectRatio": "16:9"}, "Use 1:1"),
+        ({"options": "wide"}, "expected an object"),
+        ({"options": {"colour": "red"}}, "no option 'colour'"),
+        ({"inputGenerationId": "7"}, "must be a UUID"),
+        ({"modelId": "image-resize"}, "at least one of"),
+        ({"modelId": "image-resize", "options": {"width": 0}}, "from 1 to 16384"),
+        ({"modelId": "image-resize", "options": {"format": "a\0"}}, "one of png"),
+        ({"modelId": "image-resize", "options": {"width": 9000, "height": 9000}}, "megapixels"),
+    ],
+)
+def test_bad_arguments_are_named_and_cost_nothing(assistant, arguments, cause):
+    assert cause in assistant.error("generate", **{"modelId": "qr-code", "prompt": "x"} | arguments)
+    assert assistant.credits() == (100, 0)
+
+
+def test_paging_and_filtering(assistant):
+    made = [assistant.reserve()["generationId"] for _ in range(5)]
+    assistant.call("cancel_generation", generationId=made[1])
+    seen, cursor = [], None
+    for expected_size in (2, 2, 1):
+        page = assistant.call("list_generations", limit=2, cursor=cursor)
+        assert len(page["generations"]) == expected_size
+        seen += [generation["generationId"] for generation in page["generations"]]
+        cursor = page["nextCursor"]
+    assert (seen, cursor) == (made[::-1], None)
+    [cancelled] = assistant.call("list_generations", status="Canceled")["generations"]
+    assert cancelled["generationId"] == made[1]
+    assert "100" in assistant.error("list_generations", limit=101)
+
+
+def test_running_out_of_time_is_a_success(assistant):
+    state = assistant.wait(assistant.reserve()["generationId"], seconds=1)
+    assert (state["status"], state["timedOut"]) == ("reserved", True)
+    assert "300" in assistant.error(
+        "wait_generation", generationId=state["generationId"], timeoutSeconds=301
+    )
+
+
+def test_generate_can_wait(assistant):
+    done = assistant.call("generate", modelId="qr-code", prompt="x", wait=True)
+    assert done["status"] == "completed" and http.get(done["outputUrl"]).is_success
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_wait_sends_progress_to_a_client_that_asks(assistant, mode):
+    generation_id = assistant.reserve()["generationId"]
+    heard = []
+
+    async def hear(progress, total, message):
+        heard.append((progress, message))
+        if len(heard) == 1:
+            assistant.upload(generation_id, picture())
+
+    async def wait():
+        async with official_client(assistant.url, mode, headers=assistant.headers) as client:
+            arguments = {"generationId": generation_id}
+            return await client.call_tool("wait_generation", arguments, progress_callback=hear)
+
+    assert run(wait()).structured_content["status"] == "completed"
+    values = [progress for progress, _ in heard]
+    assert heard[0] == (0, "reserved") and len(heard) > 1 and values == sorted(set(values))
+
+
+def test_a_disconnect_ends_the_wait_and_not_the_job(assistant):
+    generation_id = assistant.reserve()["generationId"]
+    call = {"name": "wait_generation", "arguments": {"generationId": generation_id}}
+    body, headers = envelope("tools/call", call)
+    with pytest.raises(httpx2.ReadTimeout):
+        http.post(assistant.url, json=body, headers=assistant.headers | headers, timeout=0.5)
+    until(Call.objects.filter(credential_id=assistant.credential.pk, reason="disconnected").exists)
+    assert assistant.state(generation_id)["status"] == "reserved"
+
+
+def test_revoking_ends_open_waits_and_refunds_what_has_not_started(person):
+    doomed, other = person.key(), person.key()
+    own, others = doomed.reserve()["generationId"], other.reserve()["generationId"]
+    call = {
+        "name": "wait_generation",
+        "arguments": {"generationId": others},
+        "_meta": {"progressToken": 1},
+    }
+    body, headers = envelope("tools/call", call)
+    headers |= doomed.headers | {"Accept": "text/event-stream"}
+    with http.stream("POST", doomed.url, json=body, headers=headers) as waiting:
+        events = (line for line in waiting.iter_lines() if line.startswith("data:"))
+        assert "notifications/progress" in next(events)
+        assert waiting.headers["cache-control"] == "no-store"
+        person.web.submit(doomed.page + "revoke/")
+        assert "was revoked" in next(events)
+    assert (other.state(own)["status"], other.state(others)["status"]) == ("cancelled", "reserved")
+    assert other.credits() == (99, 1)
+
+
+def test_narrowing_during_a_wait_withholds_the_link(person):
+    waiter, feeder = person.key(), person.key()
+    generation_id = feeder.reserve()["generationId"]
+    with ThreadPoolExecutor(1) as thread:
+        waiting = thread.submit(waiter.wait, generation_id)
+        person.web.submit(waiter.page + "narrow/", limit_tools="on", tools=["wait_generation"])
+        feeder.upload(generation_id, picture())
+        assert waiting.result()["status"] == "completed"
+        assert "outputUrl" not in waiting.result()
+
+
+def test_no_balance_without_get_credits(new_person):
+    assistant = new_person(credits=0).key()
+    order = {"modelId": "qr-code", "prompt": "x"}
+    assert "The balance is 0" in assistant.error("generate", **order)
+    assert "0" not in without(assistant, "get_credits").error("generate", **order)
+
+
+def test_no_ids_without_list_models(assistant):
+    assert "qr-code" not in without(assistant, "list_models").error("generate", modelId="x")
+
+
+def test_no_waiting_without_wait_generation(assistant):
+    started = without(assistant, "wait_generation").call(
+        "generate", modelId="qr-code", prompt="x", wait=True
+    )
+    assert started["status"] == "queued" and "outputUrl" not in started
+
+
+def test_no_output_link_without_download_output(assistant):
+    blind = without(assistant, "download_output")
+    done = blind.call("generate", modelId="qr-code", prompt="x", wait=True)
+    states = [done, blind.state(done["generationId"]), blind.wait(done["generationId"])]
+    assert done["status"] == "completed"
+    assert "/outputs/" not in json.dumps([states, blind.call("list_generations")])
+
+
+def test_no_upload_link_without_upload_input(assistant):
+    order = {"modelId": "image-vectorize", "idempotencyKey": "k"}
+    limited = without(assistant, "upload_input")
+    assert "uploadUrl" not in limited.call("generate", modelId="image-vectorize")
+    assert "uploadUrl" in assistant.call("generate", **order)
+    assert "uploadUrl" not in limited.call("generate", **order)
+
+
+def calls_on(generation_id):
+    image = base64.b64encode(picture()).decode()
+    which = {"generationId": generation_id}
+    return {
+        "upload_input": which | {"imageBase64": image},
+        "cancel_generation": which,
+        "generate": {"modelId": "image-vectorize", "inputGenerationId": generation_id},
+        "get_generation": which,
+        "wait_generation": which,
+        "download_output": which,
+    }
+
+
+def test_without_get_generation_only_its_own(person, assistant):
+    writer = person.key("generate")
+    for tool, arguments in list(calls_on(assistant.reserve()["generationId"]).items())[:3]:
+        assert "No such generation" in writer.error(tool, **arguments)
+    own = writer.reserve()["generationId"]
+    assert writer.call("cancel_generation", generationId=own)["creditsRefunded"] == 1
+
+
+def test_another_accounts_id_is_like_one_that_does_not_exist(assistant, outsider):
+    stranger = outsider.key()
+    finished, reserved = assistant.start(), assistant.reserve()["generationId"]
+    assistant.wait(finished)
+    for generation_id in (finished, reserved):
+        for tool, arguments in calls_on(generation_id).items():
+            unknown = stranger.error(tool, **calls_on(str(uuid.uuid4()))[tool])
+            assert stranger.error(tool, **arguments) == unknown
+    assert stranger.call("list_generations")["generations"] == []
+    assert "cursor" in stranger.error("list_generations", cursor=reserved)
+    assert assistant.state(reserved)["status"] == "reserved"
