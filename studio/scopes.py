@@ -14,7 +14,7 @@ ALL_SCOPES = tuple(scope.value for scope in Scope)
 
 MEANINGS: dict[str, str] = {
     Scope.MODELS: "See which models exist and what they cost.",
-    Scope.READ: "See your balance and all your generations, and download their outputs.",
+    Scope.READ: "See the balance and all generations, and download outputs.",
     Scope.GENERATE: "Start and cancel generations.",
 }
 

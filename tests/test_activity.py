@@ -148,7 +148,7 @@ def test_one_click_keeps_exactly_what_was_used(person, assistant, order, kept):
     before = assistant.call("generate", **order)
     logged(assistant, 1)
     page = person.web.get(assistant.page)
-    assert f"used {len(kept)} of its 9 tools" in page.text
+    assert f"it used {len(kept)} of its 9 tools" in page.text
     assert not person.web.submit(page, "#advice form").html.select("#advice")
     assert assistant.tool_names() == kept
     assert assistant.call("generate", **order).keys() == before.keys()

@@ -27,7 +27,7 @@ def _form_page(request: Request, model: MediaModel) -> HttpResponse:
         "adding": model._state.adding,
         "removable": not model._state.adding and model.pk not in catalog.BUILT_IN,
     }
-    form = ModelForm(request.POST or None, request.FILES, model, listing.engine)
+    form = ModelForm(request.POST or None, request.FILES or None, model, listing.engine)
     # htmx sends the form as soon as a workflow is chosen, only to have its inputs guessed.
     if form.is_valid() and not request.htmx:
         with form.showing_refusals():

@@ -163,12 +163,14 @@ def revoke(request: Request, credential_id: str) -> HttpResponse:
         with reporting(request, f"Revoked “{credential.name}”."):
             revoking.revoke(actor_of(request), credential, request.POST.get("reason", ""))
         return redirect(credential)
+    someone_elses = credential.owner != request.user
     return confirmation(
         request,
         f"Revoke “{credential.name}”?",
         "Its next request is refused and its links stop working. Its generations that have not "
         "started are cancelled and refunded. This cannot be undone.",
         f"Revoke {credential.kind}",
-        facts={"Owner": credential.owner.email, "Last used": ago(usage.last_use(credential.pk))},
-        asks_reason=credential.owner != request.user,
+        facts={"Last used": ago(usage.last_use(credential.pk))}
+        | ({"Owner": credential.owner.email} if someone_elses else {}),
+        asks_reason=someone_elses,
     )
