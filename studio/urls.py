@@ -4,7 +4,7 @@ from django.urls import include, path, re_path
 
 from studio.dashboard import signin
 from studio.dashboard.views import consent, errors
-from studio.endpoint import leaks, links, oauth
+from studio.endpoint import leaks, links, metrics, oauth
 
 # A redirect to add or drop a slash would lose a POST, so both spellings are served.
 urlpatterns = [
@@ -23,6 +23,7 @@ urlpatterns = [
     re_path(r"^register/?$", oauth.register, name="register"),
     re_path(r"^revoke/?$", oauth.revoke_token, name="revoke-token"),
     re_path(r"^leaked/?$", leaks.leaked, name="leaked"),
+    path("metrics", metrics.scrape, name="metrics"),
     path("outputs/<uuid:generation_id>", links.download, name="output-link"),
     path("uploads/<uuid:generation_id>", links.upload, name="upload-link"),
     # An address is an admin's to choose, which is what lets single sign-on trust it.

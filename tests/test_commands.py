@@ -215,7 +215,7 @@ def test_a_backup_made_while_serving_restores_whole(tmp_path):
         generation_id = assistant.start()
         content = assistant.output(generation_id)
         assert original.run("backup", archive).returncode == 0
-        assert "empty STUDIO_DATA_DIR" in original.run("restore", archive).stderr
+        assert "is in use" in original.run("restore", archive).stderr
     assert stat.S_IMODE(archive.stat().st_mode) == 0o600
     assert "has people in it" in original.run("restore", archive).stderr
     (tmp_path / "short.tar").write_bytes(archive.read_bytes()[:20_000])

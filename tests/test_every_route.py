@@ -13,7 +13,7 @@ from tests.support.web import Visitor
 
 # Open to anyone, or guarded by a secret in the request itself.
 PUBLIC = """
-    resource-metadata server-metadata token register revoke-token leaked output-link upload-link
+    resource-metadata server-metadata token register revoke-token leaked metrics output-link upload-link
     setup welcome forgot-password account_reset_password account_login account_logout
     account_inactive account_signup account_email_verification_sent account_confirm_email
     account_confirm_login_code account_confirm_password_reset_code account_complete_password_reset

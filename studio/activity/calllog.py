@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
+from studio.activity import metrics
 from studio.activity.models import ANY_REQUEST, Call, Outcome, RefusalTally, Use
 from studio.core.periodic import Periodic
 
@@ -81,6 +83,9 @@ def flush() -> None:
     except Exception:
         _pending.extendleft(reversed(batch))
         raise
+    if settings.METRICS_TOKEN:
+        for entry in batch:
+            metrics.observe(entry.tool, entry.outcome, entry.reason, entry.seconds)
 
 
 def _earns_a_row(entry: Entry) -> bool:

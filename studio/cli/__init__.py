@@ -25,6 +25,7 @@ from studio.errors import Refusal
         operations.doctor,
         operations.backup,
         operations.restore,
+        operations.move_to_postgres,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,4 +1,4 @@
-"""`studio doctor`, `studio backup` and `studio restore`."""
+"""Commands that look after the installation as a whole."""
 
 import sys
 from pathlib import Path
@@ -41,3 +41,15 @@ def restore(file: Path) -> None:
     from studio.flows import backups
 
     click.echo(f"Restored into {backups.restore(file)}.")
+
+
+@click.command()
+def move_to_postgres() -> None:
+    """Copy the embedded database into the empty one at DATABASE_URL.
+
+    With STUDIO_STORAGE_URL set, the files are copied there too. The originals stay as they are.
+    """
+    prepare()
+    from studio.flows import moving
+
+    click.echo(f"Copied {moving.to_postgres():,} rows. Keep DATABASE_URL set from now on.")

@@ -52,13 +52,19 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
     listener = _listen(host, port)
     prepare()
     from studio.accounts import links
+    from studio.activity import metrics
     from studio.core import public, throttle
-    from studio.flows import scheduler
+    from studio.flows import installation, scheduler
 
     listening = _remember_url(listener)
     os.environ[throttle.WEB_PROCESSES_VARIABLE] = str(workers)
     roles = ["web"] * workers + ([] if no_worker else ["worker"])
-    with Supervisor(roles, listener) as supervisor, scheduler.running():
+    with (
+        installation.running(),
+        metrics.shared_by_children(),
+        Supervisor(roles, listener) as supervisor,
+        scheduler.running(),
+    ):
         url = public.base_url()
         click.echo(f"Scope Studio is at {url}" + ("" if url == listening else f" ({listening})"))
         if not links.admin_exists():
@@ -71,6 +77,8 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
 def worker() -> None:
     """Run a job worker alone."""
     prepare()
-    with Supervisor(["worker"]) as supervisor:
+    from studio.flows import installation
+
+    with installation.running(), Supervisor(["worker"]) as supervisor:
         click.echo("The worker is running. Press Ctrl-C to stop.")
         supervisor.watch()

@@ -1,7 +1,9 @@
 """The log format, and the last guard against a secret in a log line."""
 
+import json
 import logging
 import re
+from datetime import UTC, datetime
 
 _SECRETS = re.compile(r"\b(st[kars]_|signature=|token=)[\w:.%-]{20,}")
 
@@ -11,8 +13,21 @@ def redact(text: str) -> str:
 
 
 class Formatter(logging.Formatter):
-    def __init__(self) -> None:
+    def __init__(self, as_json: bool) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
+        self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        return redact(super().format(record))
+        if not self._as_json:
+            return redact(super().format(record))
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "process": record.process,
+            "message": record.getMessage(),
+            **getattr(record, "facts", {}),
+        }
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return redact(json.dumps(line, default=str))

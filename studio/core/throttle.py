@@ -6,11 +6,24 @@ import sqlite3
 import threading
 import time
 from functools import cache
+from typing import Any
 
 from django.conf import settings
 
+from studio.core.database import Batcher
+
 WINDOW_SECONDS = 60
 WEB_PROCESSES_VARIABLE = "STUDIO_WEB_PROCESSES"
+_COUNT_IN_REDIS = """
+local counted = {}
+for _, name in ipairs(KEYS) do
+  local hits = redis.call('INCR', name)
+  if hits == 1 then redis.call('EXPIRE', name, ARGV[1]) end
+  table.insert(counted, hits)
+  table.insert(counted, redis.call('TTL', name))
+end
+return counted
+"""
 
 
 class _LocalCounter:
@@ -56,10 +69,31 @@ def local_seconds_to_wait(name: str, limit: int) -> int:
     return _wait(*_local().count(name), limit)
 
 
+@cache
+def _redis_script() -> Any:
+    from redis import Redis
+
+    redis = Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
+    return redis.register_script(_COUNT_IN_REDIS)
+
+
+def _count_in_redis(names: list[str]) -> list[tuple[int, float]]:
+    counted = _redis_script()([f"studio:throttle:{name}" for name in names], [WINDOW_SECONDS])
+    return list(zip(counted[::2], counted[1::2], strict=True))
+
+
+_redis_counts = Batcher(_count_in_redis)
+
+
 def seconds_to_wait(name: str, limit: int) -> int:
-    return local_seconds_to_wait(name, limit)
+    """The same, counted across all machines when there is a Redis."""
+    if not settings.REDIS_URL:
+        return local_seconds_to_wait(name, limit)
+    return _wait(*_count_in_redis([name])[0], limit)
 
 
 async def count(name: str, limit: int) -> int:
     """`seconds_to_wait`, for the event loop."""
-    return local_seconds_to_wait(name, limit)
+    if not settings.REDIS_URL:
+        return local_seconds_to_wait(name, limit)
+    return _wait(*await _redis_counts.ask(name), limit)

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from studio.core.crypto import digest
-from studio.core.database import Key, Lookup
 from studio.core.fields import Words
+from studio.core.lookups import Key, Lookup
 from studio.credentials.limits import Limits
 from studio.credentials.models import LIMIT_FIELDS, Credential, KeySecret, why_ended
 from studio.scopes import ALL_SCOPES

@@ -1,6 +1,5 @@
 """The ASGI application: `/mcp` on the event loop, and everything else through Django."""
 
-import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -33,8 +32,8 @@ async def _lifespan(_: object) -> AsyncIterator[None]:
 
 async def _health() -> Response:
     try:
-        await asyncio.wait_for(in_thread(Policy.current), 10)
-    except (*UNAVAILABLE, TimeoutError):
+        await in_thread(Policy.current)
+    except UNAVAILABLE:
         return JSONResponse({"status": "database unreachable"}, 503)
     return JSONResponse({"status": "ok"})
 

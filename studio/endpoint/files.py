@@ -1,8 +1,12 @@
 """Streams the stored file that a view named, with ranges and without holding a thread."""
 
-from django.core.files.storage import default_storage
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from django.core.files.storage import FileSystemStorage, storages
 from starlette.datastructures import Headers
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from studio.core.stored_files import FILE_HEADER
@@ -14,10 +18,18 @@ class _LargeChunks(FileResponse):
     chunk_size = 2**20
 
 
-def _response(name: str, headers: dict[str, str]) -> Response:
-    if not default_storage.exists(name):
+def _response(name: str, headers: dict[str, str], asked: Headers) -> Response:
+    storage: Any = storages["default"]
+    try:
+        if isinstance(storage, FileSystemStorage):
+            path = Path(storage.path(name))
+            return _LargeChunks(path, headers=headers, stat_result=path.stat())
+        part = storage.stream(name, asked.get("range", ""))
+    except FileNotFoundError:
         return PlainTextResponse("That file is missing from storage.", 404)
-    return _LargeChunks(default_storage.path(name), headers=headers)
+    except OSError:
+        return PlainTextResponse("Storage cannot be reached. Try again.", 503)
+    return StreamingResponse(part.chunks, part.status, headers | part.headers)
 
 
 async def serve_with_files(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
@@ -34,4 +46,5 @@ async def serve_with_files(app: ASGIApp, scope: Scope, receive: Receive, send: S
     await app(scope, receive, send_unless_file)
     if held is not None:
         kept = {name: value for name, value in held.items() if name not in _DROPPED}
-        await _response(held[FILE_HEADER], kept)(scope, receive, send)
+        response = await asyncio.to_thread(_response, held[FILE_HEADER], kept, Headers(scope=scope))
+        await response(scope, receive, send)

@@ -12,6 +12,7 @@ from django.conf import settings
 from studio.accounts.models import User
 from studio.core.database import EMBEDDED
 from studio.errors import Refusal
+from studio.flows import installation
 from studio.generations import files
 from studio.generations.models import Generation
 from studio.settings import environment
@@ -62,8 +63,6 @@ def save(target: Path) -> None:
 
 
 def _require_unused(database: Path) -> None:
-    if database.with_name(f"{database.name}-wal").exists():
-        raise Refusal(f"{database.parent} is in use. Restore into an empty STUDIO_DATA_DIR.")
     if database.exists():
         with closing(sqlite3.connect(database)) as existing:
             if existing.execute(f"SELECT 1 FROM {User._meta.db_table} LIMIT 1").fetchall():  # noqa: S608
@@ -87,8 +86,8 @@ def _unpack(source: Path, folder: Path) -> None:
 def restore(source: Path) -> Path:
     _require_embedded()
     data: Path = settings.DATA_DIR
-    _require_unused(data / DATABASE_FILE)
-    with files.scratch() as folder:
+    with installation.stopped(), files.scratch() as folder:
+        _require_unused(data / DATABASE_FILE)
         _unpack(source, folder)
         if (folder / FILES_FOLDER).exists():
             shutil.rmtree(data / FILES_FOLDER, ignore_errors=True)

@@ -35,6 +35,27 @@ def _alone() -> Iterator[None]:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
 
 
+@contextmanager
+def running() -> Iterator[None]:
+    """Marks the data folder as in use for as long as the block runs."""
+    with (settings.DATA_DIR / "running.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+@contextmanager
+def stopped() -> Iterator[None]:
+    """Refuses while a server or worker uses the data folder, and keeps any from starting."""
+    with (settings.DATA_DIR / "running.lock").open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal(
+                f"{settings.DATA_DIR} is in use. Stop its server and workers first."
+            ) from None
+        yield
+
+
 def prepare() -> None:
     fingerprint = derived_key("fingerprint").hex()
     with _alone():

@@ -14,6 +14,7 @@ from uuid import uuid4
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db import close_old_connections
 
 from studio.errors import Refusal
 from studio.generations.media import sandbox
@@ -86,6 +87,8 @@ class StoredInput(NamedTuple):
 
 def store_input(content: Iterable[bytes]) -> StoredInput:
     """Judges an image by its bytes, and keeps it upright and without metadata."""
+    # An upload can take minutes, and needs no pooled connection meanwhile.
+    close_old_connections()
     with scratch() as folder:
         with _storage_errors(), (folder / "upload").open("wb") as file:
             for chunk in content:

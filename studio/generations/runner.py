@@ -95,7 +95,9 @@ def _run(generation: Generation, model: MediaModel) -> None:
         # The lease will lapse, and the sweep will decide what is safe to do.
         raise
     except Refusal as refusal:
-        log.info("Generation %s failed: %s", generation.pk, refusal)
+        facts = {"generation": generation.pk, "model": model.pk}
+        # Not the sentence, which may quote the prompt.
+        log.info("Generation %s on %s failed", generation.pk, model.pk, extra={"facts": facts})
         endings.end(generation, Status.FAILED, this_attempt, error=str(refusal)[:500])
     except Exception:
         log.exception("Generation %s failed", generation.pk)

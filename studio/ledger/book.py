@@ -9,7 +9,7 @@ from django.db.models import F, Sum
 from django.utils import timezone
 
 from studio.activity.events import Actor, record
-from studio.core.database import Key, Lookup
+from studio.core.lookups import Key, Lookup
 from studio.errors import Refusal
 from studio.ledger.models import Account, DailySpend, Entry, Kind
 

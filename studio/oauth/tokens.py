@@ -9,7 +9,7 @@ from django.utils import timezone
 from oauth2_provider.settings import oauth2_settings
 
 from studio.core.crypto import digest
-from studio.core.database import Key, Lookup
+from studio.core.lookups import Key, Lookup
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal, principal_from_row, secret_lookup
 from studio.oauth.discovery import audience

@@ -14,7 +14,8 @@ DATA_DIR = env.data_dir()
 SECRET_KEY = env.secret_key(DATA_DIR)
 CONFIGURED_URL = env.public_url()
 PUBLIC_URL = CONFIGURED_URL or env.last_listened_url(DATA_DIR)
-REDIS_URL = env.text("REDIS_URL")
+REDIS_URL = env.redis_url()
+METRICS_TOKEN = env.text("STUDIO_METRICS_TOKEN")
 RATE_LIMIT = env.number("STUDIO_RATE_LIMIT", 600)
 ALLOWED_ORIGINS = env.origins("STUDIO_ALLOWED_ORIGINS", "https://claude.ai,https://chatgpt.com")
 TRUSTED_PROXIES = env.networks("STUDIO_TRUSTED_PROXIES")
@@ -226,7 +227,12 @@ OAUTH2_PROVIDER = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"()": "studio.core.logs.Formatter"}},
+    "formatters": {
+        "line": {
+            "()": "studio.core.logs.Formatter",
+            "as_json": env.choice("STUDIO_LOG_FORMAT", "text", "json") == "json",
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

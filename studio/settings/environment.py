@@ -5,9 +5,10 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 import dj_email_url
@@ -152,15 +153,52 @@ def database(data: Path) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DATABASE_URL is not a valid URL. Percent-encode special characters in the password."
         ) from None
-    config.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 16, "timeout": 5}
+    _require_extra("psycopg_pool", "postgres", "DATABASE_URL")
+    pool = {"min_size": 1, "max_size": 16, "timeout": 5, "reconnect_timeout": 5}
+    # A database that has vanished from the network must be an error, not a hang.
+    patience = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+    config["OPTIONS"] = {"pool": pool, **patience, **config.get("OPTIONS", {})}
     return config
 
 
+def _require_extra(module: str, extra: str, variable: str) -> None:
+    if find_spec(module) is None:
+        raise ImproperlyConfigured(f"{variable} needs the {extra} extra: pip install '.[{extra}]'")
+
+
+def redis_url() -> str:
+    url = text("REDIS_URL")
+    if url and not url.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
+    if url:
+        _require_extra("redis", "redis", "REDIS_URL")
+    return url
+
+
 def storage(data: Path) -> dict[str, Any]:
+    url = urlsplit(text("STUDIO_STORAGE_URL") or (data / FILES_FOLDER).as_uri())
+    if url.scheme in ("", "file") and url.path.startswith("/") and not url.netloc:
+        return {
+            "BACKEND": "django.core.files.storage.FileSystemStorage",
+            "OPTIONS": {"location": unquote(url.path), "file_permissions_mode": 0o600},
+        }
+    if url.scheme != "s3" or not url.netloc or "@" in url.netloc:
+        raise ImproperlyConfigured(
+            "STUDIO_STORAGE_URL must be like s3://bucket/prefix or file:///shared/folder."
+        )
+    _require_extra("storages", "s3", "STUDIO_STORAGE_URL")
     return {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        "OPTIONS": {"location": data / FILES_FOLDER, "file_permissions_mode": 0o600},
+        "BACKEND": "studio.core.s3.Storage",
+        "OPTIONS": {"bucket_name": url.netloc, "location": url.path.strip("/")},
     }
+
+
+def choice(name: str, *allowed: str) -> str:
+    """The first is the default."""
+    value = text(name).lower() or allowed[0]
+    if value not in allowed:
+        raise ImproperlyConfigured(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
+    return value
 
 
 def mail() -> dict[str, Any]:

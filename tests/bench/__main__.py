@@ -1,0 +1,27 @@
+"""Usage: python -m tests.bench [SECTION…]"""
+
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench import growth, throughput, timings
+from tests.bench.stage import Stage
+
+SECTIONS = {
+    "peers": throughput.against_peers,
+    "waits": throughput.with_open_waits,
+    "memory": throughput.memory,
+    "growth": growth.tools_pages_and_commands,
+    "latency": timings.job_latency,
+    "others": timings.everything_else,
+}
+
+if unknown := set(sys.argv[1:]) - SECTIONS.keys():
+    sys.exit(f"No section {min(unknown)}. Choose from: {', '.join(SECTIONS)}.")
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+with tempfile.TemporaryDirectory(prefix="studio-bench-") as folder, Stage(Path(folder)) as stage:
+    for name in sys.argv[1:] or SECTIONS:
+        print(f"\n## {name}\n", flush=True)
+        SECTIONS[name](stage)

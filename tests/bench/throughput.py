@@ -1,0 +1,234 @@
+"""Requests a second: against the peers, beside open waits, and over a long run."""
+
+import asyncio
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+from tests.bench.stage import heading, row
+from tests.support import node
+from tests.support.assistant import HANDSHAKE, MODERN, Assistant, envelope
+from tests.support.installation import free_port, until
+from tests.support.services import listening
+
+HERE = Path(__file__).parent
+PEER_TOKEN = "peer-token"
+SECONDS, ROUNDS = 3, 3
+# Each request, and what its reply must hold.
+WORK = {
+    "tools/list": ("tools/list", {}, '"name":"list_generations"'),
+    "get_credits": ("tools/call", {"name": "get_credits", "arguments": {}}, '"balance":'),
+}
+
+
+class Result(NamedTuple):
+    rate: float
+    p99: float
+    requests: int = 0
+
+    def __str__(self):
+        return f"{self.rate:,.0f} ({self.p99:.0f})"
+
+
+def load(url, secrets, work, version=MODERN, seconds=SECONDS):
+    method, params, expected = WORK[work]
+    body, headers = envelope(method, params, version)
+    headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    with tempfile.NamedTemporaryFile("w") as plan:
+        print(
+            json.dumps(body),
+            expected,
+            ";".join(f"{k}:{v}" for k, v in headers.items()),
+            *secrets,
+            sep="\n",
+            file=plan,
+            flush=True,
+        )
+        command = [
+            "wrk",
+            "-t1",
+            "-c32",
+            f"-d{seconds}s",
+            "--timeout=10s",
+            "-s",
+            HERE / "load.lua",
+            f"{url}/mcp",
+            "--",
+            plan.name,
+        ]
+        outcome = json.loads(
+            subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[
+                -1
+            ]
+        )
+    assert outcome["requests"] and not outcome["failed"], f"{url} {work} {version}: {outcome}"
+    return Result(outcome["requests"] / outcome["seconds"], outcome["p99"], outcome["requests"])
+
+
+def fastmcp_python():
+    """FastMCP gets an environment of its own, so that it cannot change our dependencies."""
+    folder = platformdirs.user_cache_path("scope-studio-tests") / "fastmcp"
+    if not (folder / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run(
+            [folder / "bin/pip", "install", "--quiet", "fastmcp>=4.2,<5", "uvicorn[standard]"],
+            check=True,
+        )
+        (folder / "installed").touch()
+    return folder / "bin/python"
+
+
+@contextmanager
+def peer(command, definitions):
+    port = free_port()
+    with subprocess.Popen([*command, definitions, str(port), PEER_TOKEN]) as process:
+        try:
+            until(lambda: listening(port), 60)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def against_peers(stage):
+    embedded, scaled = stage.installation(), stage.installation(postgres=True)
+    definitions = stage.folder / "tools.json"
+    definitions.write_text(
+        json.dumps(embedded.json("preview", "--scopes", "models,read,generate")["tools"])
+    )
+    typescript = shutil.copy(
+        HERE / "peers/typescript_sdk.mjs",
+        node.install("@modelcontextprotocol/server@2", "@modelcontextprotocol/node@2"),
+    )
+    commands = {
+        "TypeScript SDK": ["node", typescript],
+        "Python SDK": [sys.executable, HERE / "peers/python_sdk.py"],
+        "FastMCP": [fastmcp_python(), HERE / "peers/fast_mcp.py"],
+    }
+    with ExitStack() as stack:
+        servers = {
+            name: (stack.enter_context(peer(command, definitions)), [PEER_TOKEN])
+            for name, command in commands.items()
+        }
+        for label, installation in (("SQLite", embedded), ("PostgreSQL", scaled)):
+            url = stack.enter_context(installation.serving()).url
+            servers |= {
+                f"{label}, {kind}": (url, installation.seeded[kind]) for kind in ("keys", "tokens")
+            }
+        cells = [(work, version) for version in (MODERN, HANDSHAKE) for work in WORK]
+        # The first round warms each server up, and taking turns spreads the machine's noise.
+        rounds = [
+            {
+                (name, cell): load(*server, *cell)
+                for cell in cells
+                for name, server in servers.items()
+            }
+            for _ in range(ROUNDS + 1)
+        ][1:]
+    result = {
+        key: Result(*map(statistics.median, zip(*(each[key] for each in rounds), strict=True)))
+        for key in rounds[0]
+    }
+    heading("Requests a second (p99 in ms)", *(f"{work}, {version}" for work, version in cells))
+    for name in servers:
+        row(name, *(result[name, cell] for cell in cells))
+    for label, rivals in (("SQLite", commands), ("PostgreSQL", ["Python SDK"])):
+        ours = [
+            min(result[f"{label}, {kind}", cell].rate for kind in ("keys", "tokens"))
+            for cell in cells
+        ]
+        theirs = [max(result[rival, cell].rate for rival in rivals) for cell in cells]
+        row(
+            f"{label} ÷ {'fastest peer' if len(rivals) > 1 else rivals[0]}",
+            *(a / b for a, b in zip(ours, theirs, strict=True)),
+        )
+
+
+async def _open_waits(url, waits, meanwhile):
+    host, port = url.removeprefix("http://").split(":")
+    writers = []
+    for key, generation_id in waits:
+        arguments = {"generationId": generation_id, "timeoutSeconds": 300}
+        body = json.dumps(
+            envelope("tools/call", {"name": "wait_generation", "arguments": arguments}, None)[0]
+        )
+        reader, writer = await asyncio.open_connection(host, port)
+        writer.write(
+            f"POST /mcp HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        writers.append((asyncio.create_task(reader.read(1)), writer))
+    await asyncio.sleep(5)
+    result = await asyncio.to_thread(meanwhile)
+    assert not any(reply.done() for reply, _ in writers), "a wait ended early"
+    for reply, writer in writers:
+        reply.cancel()
+        writer.close()
+    return result
+
+
+def with_open_waits(stage):
+    heading(
+        "Set-up",
+        "Open waits",
+        "get_credits a second",
+        "Share of the rate with none",
+        "Threads",
+        "Idle CPU",
+    )
+    for postgres in (False, True):
+        installation = stage.installation(postgres=postgres)
+        with installation.serving() as server:
+            [web] = server.children("web")
+            keys = installation.seeded["one_key_each"]
+            waits = [(key, Assistant(server.url, key).reserve()["generationId"]) for key in keys]
+
+            def measure(web=web, server=server, installation=installation):
+                idle = web.cpu_percent(3)
+                rates = [
+                    load(server.url, installation.seeded["keys"], "get_credits").rate
+                    for _ in range(ROUNDS)
+                ]
+                return statistics.median(rates), web.num_threads(), idle
+
+            measure()
+            alone = None
+            for count in (0, 10, 1000):
+                rate, threads, idle = asyncio.run(_open_waits(server.url, waits[:count], measure))
+                alone = alone or rate
+                row(
+                    "PostgreSQL" if postgres else "SQLite",
+                    count,
+                    f"{rate:,.0f}",
+                    f"{rate / alone:.0%}",
+                    threads,
+                    f"{idle:.0f}%",
+                )
+            for key, generation_id in waits:
+                Assistant(server.url, key).call("cancel_generation", generationId=generation_id)
+
+
+def memory(stage):
+    installation = stage.installation()
+    heading("Requests served", "Web process, MB")
+    with installation.serving() as server:
+        [web], served = server.children("web"), 0
+        deadline = time.monotonic() + 1200
+        for mark in (0, 100_000, 300_000, 500_000):
+            while served < mark and time.monotonic() < deadline:
+                served += sum(
+                    load(server.url, installation.seeded["keys"], work).requests for work in WORK
+                )
+            row(f"{served:,}", round(web.memory_info().rss / 1e6))
+        everything = [server.process.pid, *(process.pid for process in server.descendants())]
+        row(
+            "All of `serve`, idle afterwards",
+            round(sum(type(web)(pid).memory_info().rss for pid in everything) / 1e6),
+        )
