@@ -14,10 +14,11 @@ from django.utils import timezone
 
 from studio.activity import metrics
 from studio.activity.models import ANY_REQUEST, Call, Outcome, RefusalTally, Use
+from studio.core.database import EMBEDDED
 from studio.core.periodic import Periodic
 
 KEPT_FOR = timedelta(days=90)
-FLUSH_SECONDS = 0.5
+FLUSH_SECONDS = 1
 # Requests that no rate limit bounds get this many rows a minute. The tallies count them all.
 UNBOUNDED_ROWS_A_MINUTE = 30
 _UNBOUNDED = frozenset(
@@ -69,7 +70,7 @@ def writing() -> Iterator[None]:
 
 def catch_up() -> None:
     """Waits until every process has written the calls that ended before now."""
-    time.sleep(2 * FLUSH_SECONDS)
+    time.sleep(1.5 * FLUSH_SECONDS)
 
 
 def flush() -> None:
@@ -77,6 +78,9 @@ def flush() -> None:
     if not batch:
         return
     try:
+        if EMBEDDED:
+            # A batch touches an index page for each credential, and they should all fit.
+            connection.cursor().execute("PRAGMA cache_size = -24000")
         with transaction.atomic():
             _insert_calls([entry for entry in batch if _earns_a_row(entry)])
             _add_tallies(batch)

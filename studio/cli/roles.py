@@ -13,6 +13,7 @@ def web(descriptor: str) -> None:
     config = uvicorn.Config(
         "studio.asgi:application",
         lifespan="on",
+        http="studio.endpoint.http:Protocol",
         ws="none",
         # An access log would record signed links. The call log takes its place.
         access_log=False,

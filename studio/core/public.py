@@ -20,6 +20,7 @@ def is_loopback(url: str) -> bool:
     return host_name(urlsplit(origin_of(url)).netloc) in settings.LOOPBACK_HOSTS
 
 
+@lru_cache(maxsize=64)
 def base_url(host: str = "") -> str:
     """The public URL. Until one is configured, whichever loopback name the visitor used."""
     if host and not settings.CONFIGURED_URL:

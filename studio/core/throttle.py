@@ -5,15 +5,20 @@ import os
 import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from django.conf import settings
 
-from studio.core.database import Batcher
+from studio.core.batching import Batcher
 
 WINDOW_SECONDS = 60
 WEB_PROCESSES_VARIABLE = "STUDIO_WEB_PROCESSES"
+
+# The requests so far in a name's window, and the seconds left of it.
+Count = tuple[int, float]
+
 _COUNT_IN_REDIS = """
 local counted = {}
 for _, name in ipairs(KEYS) do
@@ -25,48 +30,45 @@ end
 return counted
 """
 
+_lock, _file_lock = threading.Lock(), threading.Lock()
+# In the order in which the windows began, so the ended ones are at the front.
+_windows: dict[str, list[Any]] = {}
 
-class _LocalCounter:
-    """For one machine: in memory, or in a file once several processes must agree."""
 
-    def __init__(self) -> None:
-        alone = os.environ.get(WEB_PROCESSES_VARIABLE, "1") == "1"
-        path = ":memory:" if alone else settings.DATA_DIR / "throttle.sqlite3"
-        self._lock = threading.Lock()
-        self._next_purge = 0.0
-        self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        self._db.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;"
-            "CREATE TABLE IF NOT EXISTS counts (name PRIMARY KEY, hits, ends) WITHOUT ROWID"
-        )
-
-    def count(self, name: str) -> tuple[int, float]:
-        now = time.time()
-        with self._lock:
-            if now > self._next_purge:
-                self._db.execute("DELETE FROM counts WHERE ends <= ?", [now])
-                self._next_purge = now + WINDOW_SECONDS
-            [(hits, ends)] = self._db.execute(
-                "INSERT INTO counts VALUES (?1, 1, ?3) ON CONFLICT (name) DO UPDATE SET"
-                " hits = iif(ends > ?2, hits + 1, 1), ends = iif(ends > ?2, ends, ?3)"
-                " RETURNING hits, ends",
-                [name, now, now + WINDOW_SECONDS],
-            ).fetchall()
-        return hits, ends - now
+def _count_in_memory(name: str) -> Count:
+    now = time.monotonic()
+    with _lock:
+        window = _windows.get(name)
+        if window is None or window[1] <= now:
+            while _windows and _windows[oldest := next(iter(_windows))][1] <= now:
+                del _windows[oldest]
+            window = _windows[name] = [0, now + WINDOW_SECONDS]
+        window[0] += 1
+        return window[0], window[1] - now
 
 
 @cache
-def _local() -> _LocalCounter:
-    return _LocalCounter()
+def _counts_file() -> sqlite3.Connection:
+    counts = sqlite3.connect(settings.DATA_DIR / "throttle.sqlite3", check_same_thread=False)
+    counts.executescript(
+        "PRAGMA synchronous=OFF;"
+        "CREATE TABLE IF NOT EXISTS counts (name PRIMARY KEY, hits, ends) WITHOUT ROWID;"
+        "CREATE INDEX IF NOT EXISTS ending ON counts (ends)"
+    )
+    return counts
 
 
-def _wait(hits: int, seconds_left: float, limit: int) -> int:
-    return max(1, math.ceil(seconds_left)) if hits > limit else 0
-
-
-def local_seconds_to_wait(name: str, limit: int) -> int:
-    """Counts one request under `name` on this machine. Zero means that it is within the limit."""
-    return _wait(*_local().count(name), limit)
+def _count_in_file(names: list[str]) -> list[Count]:
+    now = time.time()
+    add_one = (
+        "INSERT INTO counts VALUES (?1, 1, ?2 + ?3) ON CONFLICT (name) DO UPDATE"
+        " SET hits = hits + 1 RETURNING hits, ends - ?2"
+    )
+    with _file_lock, _counts_file() as counts:
+        counts.execute("DELETE FROM counts WHERE ends <= ?", [now])
+        return [
+            counts.execute(add_one, [name, now, WINDOW_SECONDS]).fetchall()[0] for name in names
+        ]
 
 
 @cache
@@ -77,23 +79,36 @@ def _redis_script() -> Any:
     return redis.register_script(_COUNT_IN_REDIS)
 
 
-def _count_in_redis(names: list[str]) -> list[tuple[int, float]]:
+def _count_in_redis(names: list[str]) -> list[Count]:
     counted = _redis_script()([f"studio:throttle:{name}" for name in names], [WINDOW_SECONDS])
     return list(zip(counted[::2], counted[1::2], strict=True))
 
 
-_redis_counts = Batcher(_count_in_redis)
+def _shared_counter() -> Callable[[list[str]], list[Count]] | None:
+    """None for a lone web process, which has nobody to agree with."""
+    if settings.REDIS_URL:
+        return _count_in_redis
+    return _count_in_file if os.environ.get(WEB_PROCESSES_VARIABLE, "1") != "1" else None
+
+
+_count_shared = _shared_counter()
+_batches = _count_shared and Batcher(_count_shared, blocks=True)
+
+
+def _wait(count: Count, limit: int) -> int:
+    return max(1, math.ceil(count[1])) if count[0] > limit else 0
+
+
+def local_seconds_to_wait(name: str, limit: int) -> int:
+    """Counts one request under `name`, in this process. Zero means that it is within the limit."""
+    return _wait(_count_in_memory(name), limit)
 
 
 def seconds_to_wait(name: str, limit: int) -> int:
-    """The same, counted across all machines when there is a Redis."""
-    if not settings.REDIS_URL:
-        return local_seconds_to_wait(name, limit)
-    return _wait(*_count_in_redis([name])[0], limit)
+    """The same, counted across all processes."""
+    return _wait(_count_shared([name])[0] if _count_shared else _count_in_memory(name), limit)
 
 
 async def count(name: str, limit: int) -> int:
     """`seconds_to_wait`, for the event loop."""
-    if not settings.REDIS_URL:
-        return local_seconds_to_wait(name, limit)
-    return _wait(*await _redis_counts.ask(name), limit)
+    return _wait(await _batches.ask(name) if _batches else _count_in_memory(name), limit)

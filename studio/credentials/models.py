@@ -1,7 +1,7 @@
 """The credential row that jobs, budgets and history point at, and the secrets of keys."""
 
 from dataclasses import fields
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import ClassVar, Self
 
 from django.conf import settings
@@ -31,7 +31,7 @@ def why_ended(revoked_at: datetime | None, expires_at: datetime | None, owner_ac
     """Empty while the credential works."""
     if revoked_at:
         return "revoked"
-    if expires_at and expires_at <= timezone.now():
+    if expires_at and expires_at <= datetime.now(UTC):
         return "expired"
     return "" if owner_active else "inactive"
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from studio.core.crypto import digest
 from studio.core.fields import Words
-from studio.core.lookups import Key, Lookup
+from studio.core.lookups import Lookup
 from studio.credentials.limits import Limits
 from studio.credentials.models import LIMIT_FIELDS, Credential, KeySecret, why_ended
 from studio.scopes import ALL_SCOPES
@@ -44,10 +44,10 @@ def current_principal(credential_id: str) -> Principal:
 _COLUMNS = ("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at")
 
 
-def secret_lookup(secrets: QuerySet[Any], *own_columns: str) -> Lookup:
+def secret_lookup(secrets: QuerySet[Any], digest_column: str, *own_columns: str) -> Lookup:
     """One query from a secret's row to all that the access decision needs. Never cached."""
     columns = (f"credential__{name}" for name in (*_COLUMNS, *LIMIT_FIELDS))
-    return Lookup(secrets.values_list(*own_columns, *columns))
+    return Lookup(secrets, digest_column, (*own_columns, *columns))
 
 
 def principal_from_row(row: Sequence[Any]) -> Principal:
@@ -58,7 +58,7 @@ def principal_from_row(row: Sequence[Any]) -> Principal:
 
 @cache
 def _key_lookup() -> Lookup:
-    return secret_lookup(KeySecret.objects.filter(digest=Key()), "ends_at")
+    return secret_lookup(KeySecret.objects.all(), "digest", "ends_at")
 
 
 async def principal_for_key(key: str) -> Principal | None:

@@ -24,6 +24,8 @@ _LARGEST_PAGE_BODY = MAX_INPUT_BYTES + 2**20
 async def _lifespan(_: object) -> AsyncIterator[None]:
     # What was imported lives for good, so the collector need not keep visiting it.
     gc.freeze()
+    # A burst of requests passes the default threshold before any of them can be freed.
+    gc.set_threshold(20_000)
     async with sdk.running_transport():
         with calllog.writing():
             yield

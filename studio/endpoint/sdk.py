@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import anyio
 import orjson
@@ -16,9 +16,9 @@ from mcp.server.runner import ServerRunner
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError, NoBackChannelError
 from mcp.shared.inbound import ERROR_CODE_HTTP_STATUS
-from mcp.shared.message import ServerMessageMetadata
 from mcp.shared.transport_context import TransportContext
 from mcp_types import INVALID_PARAMS, CallToolRequestParams
+from mcp_types.methods import validate_client_request
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from starlette.types import Message, Receive, Scope, Send
@@ -28,40 +28,30 @@ from studio.endpoint.replies import Headers, Rejection
 from studio.tools import preview, running
 from studio.tools.call import Call
 from studio.tools.registry import INSTRUCTIONS, TOOLS
+from studio.tools.wire import SERVER_INFO, shaped
 
 _CALL = "studio.call"
 Context = ServerRequestContext[Any, Any]
 
 
-def _call_of(context: Context) -> Call:
-    request: Any = context.request
-    call: Call = request if isinstance(request, Call) else request.scope[_CALL]
-    return call
+def _listed(call: Call, version: str) -> bytes:
+    return preview.list_result(preview.visible_names(call.principal, call.narrowing), version)
 
 
-class _ListRequested(Exception):
-    """Leaves the SDK once it has validated a `tools/list`, before it would shape a result.
-
-    The reply is the preview's own bytes, which the SDK shaped once instead of on every request.
-    """
-
-
-async def _list_tools(context: Context, params: object) -> NoReturn:
-    raise _ListRequested
+async def _list_tools(context: Context, params: object) -> Any:
+    return orjson.loads(_listed(context.request.scope[_CALL], context.protocol_version))  # type: ignore[union-attr]
 
 
 async def _call_tool(context: Context, params: CallToolRequestParams) -> Any:
-    call = _call_of(context)
-    if context.request is not call:
-        call.report_progress = context.session.report_progress
-    result = await running.run(call, TOOLS[params.name], params.arguments or {})
-    return result | {"resultType": "complete"}
+    call: Call = context.request.scope[_CALL]  # type: ignore[union-attr]
+    call.report_progress = context.session.report_progress
+    return await running.run(call, TOOLS[params.name], params.arguments or {})
 
 
 server: Server[Any] = Server(
-    preview.SERVER_INFO["name"],
-    title=preview.SERVER_INFO["title"],
-    version=preview.SERVER_INFO["version"],
+    SERVER_INFO["name"],
+    title=SERVER_INFO["title"],
+    version=SERVER_INFO["version"],
     instructions=INSTRUCTIONS,
     cache_hints={"server/discover": CacheHint(ttl_ms=0, scope="private")},
     get_tool_input_schema=lambda name: None,
@@ -86,7 +76,7 @@ class _Exchange:
     """The SDK's `DispatchContext` for a request that gets one JSON reply and nothing else."""
 
     request_id: Any
-    message_metadata: ServerMessageMetadata
+    message_metadata = None
     transport = _TRANSPORT
     can_send_request = False
 
@@ -110,16 +100,27 @@ class _Exchange:
         """Nor for progress."""
 
 
+async def _dispatched(call: Call, message: dict[str, Any], route: Route) -> Any:
+    """The two frequent methods skip the SDK's runner, which costs more than all the rest of them.
+
+    Validation and version shaping are still the SDK's own functions.
+    """
+    method, params = message["method"], message.get("params")
+    if method not in ("tools/list", "tools/call"):
+        runner = ServerRunner(server, Connection.from_envelope(*route), None)
+        return await runner.on_request(_Exchange(message["id"]), method, params)
+    validate_client_request(method, route.version, params)
+    if method == "tools/list":
+        return orjson.Fragment(_listed(call, route.version))
+    sent = message["params"]
+    result = await running.run(call, TOOLS[sent["name"]], sent.get("arguments") or {})
+    return shaped(method, route.version, result)
+
+
 async def answer(call: Call, message: dict[str, Any], route: Route) -> Any:
-    """The result of a request. Validation, dispatch and version shaping are the SDK's."""
-    runner = ServerRunner(server, Connection.from_envelope(*route), None)
-    exchange = _Exchange(message["id"], ServerMessageMetadata(request_context=call))
     modern = route.version in MODERN_PROTOCOL_VERSIONS
     try:
-        return await runner.on_request(exchange, message["method"], message.get("params"))
-    except _ListRequested:
-        names = preview.visible_names(call.principal, call.narrowing)
-        return orjson.Fragment(preview.list_result(names, route.version))
+        return await _dispatched(call, message, route)
     except MCPError as failure:
         error = failure.error
         status = ERROR_CODE_HTTP_STATUS.get(error.code, 200) if modern else 200

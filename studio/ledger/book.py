@@ -9,7 +9,7 @@ from django.db.models import F, Sum
 from django.utils import timezone
 
 from studio.activity.events import Actor, record
-from studio.core.lookups import Key, Lookup
+from studio.core.lookups import Lookup
 from studio.errors import Refusal
 from studio.ledger.models import Account, DailySpend, Entry, Kind
 
@@ -95,7 +95,7 @@ def spent_by_day(spender: str, since: date) -> dict[date, int]:
 
 @cache
 def _standing() -> Lookup:
-    return Lookup(Account.objects.filter(pk=Key()).values_list("balance", "held"))
+    return Lookup(Account.objects.all(), "owner_id", ("balance", "held"))
 
 
 async def balance_and_held(owner_id: int) -> tuple[int, int]:

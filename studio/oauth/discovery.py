@@ -1,5 +1,6 @@
 """The two metadata documents, and the one audience that tokens are issued for."""
 
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ GRANT_TYPES = ["authorization_code", "refresh_token"]
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 
 
+@cache
 def audience() -> str:
     """Until a public URL is set, every loopback spelling is the same resource."""
     return f"{settings.CONFIGURED_URL or 'http://localhost'}/mcp"

@@ -1,7 +1,7 @@
 """Access and refresh tokens: their shape, their look-up, and their end."""
 
 import secrets
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from django.db.models import Q, QuerySet
@@ -9,7 +9,7 @@ from django.utils import timezone
 from oauth2_provider.settings import oauth2_settings
 
 from studio.core.crypto import digest
-from studio.core.lookups import Key, Lookup
+from studio.core.lookups import Lookup
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal, principal_from_row, secret_lookup
 from studio.oauth.discovery import audience
@@ -30,8 +30,9 @@ def new_refresh_token(request: object) -> str:
 
 @cache
 def _token_lookup() -> Lookup:
-    tokens = AccessToken.objects.filter(token_checksum=Key())
-    return secret_lookup(tokens, "scope", "expires", "audience")
+    return secret_lookup(
+        AccessToken.objects.all(), "token_checksum", "scope", "expires", "audience"
+    )
 
 
 async def principal_for_token(token: str) -> Principal | None:
@@ -41,7 +42,7 @@ async def principal_for_token(token: str) -> Principal | None:
     scope, expires, issued_for = row[:3]
     principal = principal_from_row(row[3:])
     principal.keep_scopes(scope.split())
-    if expires <= timezone.now():
+    if expires <= datetime.now(UTC):
         principal.ended = principal.ended or "token_expired"
     if issued_for != audience():
         principal.ended = principal.ended or "audience"

@@ -142,7 +142,7 @@ def database(data: Path) -> dict[str, Any]:
                 # Writers queue for the lock up front instead of failing halfway.
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 20,
-                "init_command": "PRAGMA journal_mode=WAL",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA temp_store=MEMORY",
             },
         }
     if not url.startswith(("postgres://", "postgresql://")):

@@ -5,17 +5,13 @@ from functools import cache
 from typing import Any
 
 import orjson
-from mcp_types import SERVER_INFO_META_KEY
-from mcp_types.methods import serialize_server_result
-from mcp_types.version import LATEST_MODERN_VERSION, MODERN_PROTOCOL_VERSIONS
+from mcp_types.version import LATEST_MODERN_VERSION
 
-from studio import __version__
 from studio.credentials.principal import Principal
 from studio.tools.access import NO_NARROWING, Denial, Narrowing, decide
 from studio.tools.declaration import Tool
 from studio.tools.registry import TOOLS
-
-SERVER_INFO = {"name": "scope-studio", "title": "Scope Studio", "version": __version__}
+from studio.tools.wire import shaped
 
 
 def visible_names(principal: Principal, narrowing: Narrowing = NO_NARROWING) -> tuple[str, ...]:
@@ -25,12 +21,11 @@ def visible_names(principal: Principal, narrowing: Narrowing = NO_NARROWING) -> 
 @cache
 def list_result(names: tuple[str, ...], version: str) -> bytes:
     """The bytes that the endpoint sends, shaped for the protocol version by the SDK."""
-    result: dict[str, Any] = {"tools": [TOOLS[name].definition for name in names]}
-    if version in MODERN_PROTOCOL_VERSIONS:
-        # No lifetime, since a change to a credential holds from its next request.
-        result |= {"resultType": "complete", "cacheScope": "private", "ttlMs": 0}
-        result["_meta"] = {SERVER_INFO_META_KEY: SERVER_INFO}
-    return orjson.dumps(serialize_server_result("tools/list", version, result))
+    result = {"tools": [TOOLS[name].definition for name in names], "resultType": "complete"}
+    # No lifetime, since a change to a credential holds from its next request.
+    return orjson.dumps(
+        shaped("tools/list", version, result | {"cacheScope": "private", "ttlMs": 0})
+    )
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,16 @@ async def run(call: Call, tool: Tool, sent: dict[str, Any]) -> Json:
     except Refusal as refusal:
         (call.log.fail if refusal.reason in _BAD_INPUT else call.log.refuse)(refusal.reason)
         # Text only: clients check a structured part against the output schema and hide the words.
-        return {"content": [_text(str(refusal))], "isError": True}
+        return _result([_text(str(refusal))], isError=True)
     if tool.result is None:
         # Some clients drop an image that comes beside a structured part.
         facts, *images = result
-        return {"content": [_text(orjson.dumps(facts).decode()), *images], "isError": False}
-    text = _text(orjson.dumps(result).decode())
-    return {"content": [text], "structuredContent": result, "isError": False}
+        return _result([_text(orjson.dumps(facts).decode()), *images])
+    return _result([_text(orjson.dumps(result).decode())], structuredContent=result)
+
+
+def _result(content: list[Json], **more: object) -> Json:
+    return {"content": content, "isError": False, "resultType": "complete", **more}
 
 
 def _text(text: str) -> Json:

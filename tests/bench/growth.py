@@ -4,6 +4,7 @@ import base64
 import json
 import statistics
 import subprocess
+from functools import partial
 
 import psutil
 
@@ -56,6 +57,10 @@ def compared(works, times):
     samples = [[work() for work in works] for _ in range(times + 1)][1:]
     small, large = map(statistics.median, zip(*samples, strict=True))
     return small, large, large / small
+
+
+def page_ms(client, path):
+    return milliseconds(lambda: client.get(path).raise_for_status())
 
 
 def tool_timers(assistant):
@@ -138,9 +143,7 @@ def tools_pages_and_commands(stage):
         heading("Page, ms", "1,000 credentials", "100,000", "Ratio", "Queries")
         for path, *counts in zip(PAGES, *queries, strict=True):
             works = [
-                lambda client=client, url=filled(path, each): milliseconds(
-                    lambda: client.get(url).raise_for_status()
-                )
+                partial(page_ms, client, filled(path, each))
                 for each, client in zip(both, clients, strict=True)
             ]
             row(path, *compared(works, 11), "{} and {}".format(*counts))
@@ -149,9 +152,7 @@ def tools_pages_and_commands(stage):
     heading("Command, ms", "1,000 credentials", "100,000", "Ratio")
     for command in COMMANDS:
         works = [
-            lambda each=each, line=filled(command, each): milliseconds(
-                lambda: each.json(*line.split())
-            )
+            partial(milliseconds, partial(each.json, *filled(command, each).split()))
             for each in both
         ]
         row(command, *compared(works, 3))
