@@ -1,6 +1,7 @@
 """No credit is lost or spent twice."""
 
 import uuid
+from base64 import b64encode
 from datetime import timedelta
 
 import pytest
@@ -97,8 +98,6 @@ def test_idempotency(person, assistant):
 
 
 def test_two_uploads_start_one_job(assistant):
-    from base64 import b64encode
-
     upload = {
         "generationId": assistant.reserve()["generationId"],
         "imageBase64": b64encode(picture()).decode(),

@@ -3,7 +3,6 @@
 import copy
 import json
 
-import psutil
 import pytest
 
 from studio.generations.models import MediaModel
@@ -277,30 +276,9 @@ def test_reads_ride_out_a_fault_and_the_socket_is_optional(comfy, assistant):
     assert len(comfy.requests("/prompt")) == 1
 
 
-def video_of(megabytes):
-    def send(seen, reply):
-        reply.begin(200, len(MP4) + megabytes * 2**20)
-        reply.wfile.write(MP4)
-        for _ in range(megabytes):
-            reply.wfile.write(bytes(2**20))
-
-    return send
-
-
 def test_a_500_mb_video_raises_no_process_by_100_mb(server, comfy, person, assistant):
     comfy.extension = "mp4"
-    comfy.script("/view", video_of(500))
-    processes = [*server.children("web"), *server.children("worker")]
-    before = [process.memory_info().rss for process in processes]
-    highest = list(before)
-
-    def measure():
-        highest[:] = map(max, highest, (psutil.Process(p.pid).memory_info().rss for p in processes))
-
-    generation_id = assistant.start(comfy.add_model(output="video"))
-    link = until(lambda: measure() or assistant.state(generation_id).get("outputUrl"), 120)
-    with http.stream("GET", link) as download:
-        size = sum(measure() or len(chunk) for chunk in download.iter_bytes(2**22))
-    assert size == len(MP4) + 500 * 2**20
-    assert all(peak - start < 100e6 for peak, start in zip(highest, before, strict=True))
+    model = comfy.add_model(output="video")
+    generation_id, rise = comfy.memory_rise_for_a_video(server, assistant, model, 500)
     person.web.submit(f"/generations/{generation_id}/delete/")
+    assert rise < 100e6

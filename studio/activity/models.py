@@ -89,6 +89,7 @@ class Call(models.Model):
             models.Index(fields=["at"], name="call_by_time"),
             models.Index(fields=["credential_id", "at"], name="call_by_credential"),
             models.Index(fields=["owner", "at"], name="call_by_owner"),
+            models.Index(fields=["tool", "at"], name="call_by_tool"),
             models.Index(fields=["at"], condition=~models.Q(outcome="ok"), name="call_not_ok"),
         ]
 
@@ -118,7 +119,7 @@ class RefusalTally(models.Model):
 
     credential_id = models.CharField(max_length=20, blank=True)
     name = models.CharField(max_length=40)
-    day = models.DateField(db_index=True)
+    day = models.DateField()
     count = models.PositiveIntegerField()
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()
@@ -128,6 +129,9 @@ class RefusalTally(models.Model):
             models.UniqueConstraint(
                 fields=["credential_id", "name", "day"], name="one_refusal_tally_a_day"
             )
+        ]
+        indexes = [
+            models.Index(fields=["day", "credential_id", "name", "count"], name="refusals_by_day")
         ]
 
     @property

@@ -1,6 +1,5 @@
 """`studio key`."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -33,7 +32,7 @@ def _record(credential: "Credential") -> dict[str, Any]:
         "user": credential.owner.email,
         "fragment": credential.fragment,
         "status": credential.ended or "active",
-        **asdict(credential.limits),
+        **{name: getattr(credential, name) for name in credential.limits.__slots__},
         "created_at": credential.created_at,
         "expires_at": credential.expires_at,
     }
@@ -105,7 +104,9 @@ def list_keys(email: str | None, as_json: bool) -> None:
     from studio.flows import people
 
     keys = Credential.objects.filter(kind=Kind.KEY).select_related("owner").order_by("-created_at")
-    records = list(map(_record, keys.filter(owner=people.find(email)) if email else keys))
+    records = list(
+        map(_record, (keys.filter(owner=people.find(email)) if email else keys).iterator())
+    )
     rows = [
         [r["id"], r["user"], r["fragment"], ",".join(r["scopes"]) or "-", r["status"], r["name"]]
         for r in records

@@ -5,6 +5,7 @@ from asyncio import Future
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
+from uuid import UUID
 
 import orjson
 from django.conf import settings
@@ -13,9 +14,11 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from studio.core.batching import Batcher
-from studio.core.database import EMBEDDED
+from studio.core.database import EMBEDDED, in_thread
 
 Row = Sequence[Any]
+# A UUID goes as its hex digits.
+Key = str | int
 
 
 @cache
@@ -34,30 +37,34 @@ class Lookup:
     """Finds some columns of one row by a unique column, always from the database itself."""
 
     def __init__(self, rows: QuerySet[Any], unique: str, columns: Sequence[str]) -> None:
-        keys = RawSQL("SELECT value FROM json_each(?)" if EMBEDDED else "SELECT unnest(%s)", [])  # noqa: S611
-        query = rows.filter(**{f"{unique}__in": keys}).values_list(*columns, unique).query
-        compiler = query.get_compiler("default")
+        key_type = rows.model._meta.get_field(unique).db_type(connection).partition("(")[0]
+        listed = "value FROM json_each(?)" if EMBEDDED else f"unnest(%s::{key_type}[])"
+        found = rows.filter(**{f"{unique}__in": RawSQL(f"SELECT {listed}", [])})  # noqa: S611
+        compiler = found.values_list(*columns, unique).query.get_compiler("default")
         self._sql, _ = compiler.as_sql()
         converters = compiler.get_converters([column for column, _, _ in compiler.select])
 
         # What was read is never remembered, only what those very values convert to.
         @lru_cache(maxsize=4096)
-        def converted(row: tuple[Any, ...]) -> Row:
-            return tuple(next(compiler.apply_converters([row], converters))[:-1])
+        def converted(row: tuple[Any, ...]) -> tuple[Any, Row]:
+            *values, key = next(compiler.apply_converters([row], converters))
+            return key.hex if isinstance(key, UUID) else key, tuple(values)
 
         self._converted = converted
-        self._batches: Batcher[Any, Row | None] = Batcher(self._rows_for, blocks=not EMBEDDED)
+        self._batches: Batcher[Key, Row | None] = Batcher(self._fetch, blocks=not EMBEDDED)
 
-    def _rows_for(self, keys: list[Any]) -> list[Row | None]:
+    def _fetch(self, keys: list[Key]) -> list[Row | None]:
         if EMBEDDED:
             rows = _loop_connection().execute(self._sql, [orjson.dumps(keys).decode()]).fetchall()
         else:
-            kind = "bigint" if isinstance(keys[0], int) else "text"
             with connection.cursor() as cursor:
-                cursor.execute(self._sql.replace("%s", f"%s::{kind}[]"), [keys])
+                cursor.execute(self._sql, [keys])
                 rows = cursor.fetchall()
-        found = {row[-1]: self._converted(row) for row in rows}
+        found = dict(map(self._converted, rows))
         return [found.get(key) for key in keys]
 
-    def row(self, key: str | int) -> Future[Row | None]:
+    def row(self, key: Key) -> Future[Row | None]:
         return self._batches.ask(key)
+
+    async def rows(self, keys: list[Key]) -> list[Row | None]:
+        return self._fetch(keys) if EMBEDDED else await in_thread(lambda: self._fetch(keys))

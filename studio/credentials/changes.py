@@ -39,7 +39,8 @@ def lock_owner(owner: User, limits: Limits) -> User:
 
 
 def lock_live(credential: Credential) -> Credential:
-    credential = Credential.objects.select_for_update(no_key=True).get(pk=credential.pk)
+    locked = Credential.objects.select_related("owner").select_for_update(no_key=True, of=["self"])
+    credential = locked.get(pk=credential.pk)
     if ended := credential.ended:
         raise Refusal(f"This {credential.kind} is {ended}.", reason=ended)
     return credential

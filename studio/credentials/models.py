@@ -63,7 +63,7 @@ class Credential(db.Model):
     rate_limit = db.PositiveIntegerField(null=True)
     addresses: WordsField[Words | None] = WordsField(null=True)
 
-    created_at = db.DateTimeField(default=timezone.now, db_index=True)
+    created_at = db.DateTimeField(default=timezone.now)
     expires_at = db.DateTimeField(null=True)
     # What a rotation renews.
     lifetime_days = db.PositiveIntegerField(null=True)
@@ -73,6 +73,23 @@ class Credential(db.Model):
     revoked_reason = db.CharField(max_length=300, blank=True)
 
     objects: ClassVar = CredentialQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            # Wide, so that the console's filters pass over a row without reading it.
+            db.Index(
+                fields=[
+                    "created_at",
+                    "revoked_at",
+                    "expires_at",
+                    "name",
+                    "fragment",
+                    "owner",
+                    "id",
+                ],
+                name="credential_by_time",
+            )
+        ]
 
     def get_absolute_url(self) -> str:
         return reverse("credential", args=[self.pk])

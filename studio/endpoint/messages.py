@@ -26,6 +26,8 @@ from studio.tools import narrowing
 from studio.tools.access import Narrowing
 
 LARGEST_BODY = 16 * 2**20
+# Counted by punctuation, so it must leave room for the longest prompt made of nothing else.
+MOST_VALUES = 250_000
 
 
 def read_narrowing(request: Inbound) -> Narrowing:
@@ -66,6 +68,9 @@ async def read_body(request: Inbound, receive: Receive) -> bytes:
 
 
 def decode(body: bytes) -> dict[str, Any]:
+    # Parsed, a full body of tiny values would take most of a gigabyte.
+    if len(body) > MOST_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > MOST_VALUES:
+        raise Rejection(413, "too_large", f"The request has over {MOST_VALUES:,} JSON values.")
     try:
         message = orjson.loads(body)
     except orjson.JSONDecodeError as error:

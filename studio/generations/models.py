@@ -106,15 +106,18 @@ class Generation(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["credential", "idempotency_key"],
-                condition=~Q(idempotency_key=""),
+                fields=["idempotency_key", "credential"],
+                condition=Q(idempotency_key__gt=""),
                 name="one_generation_for_a_key",
             )
         ]
         indexes = [
             models.Index(fields=["owner", "created_at", "id"], name="gen_by_owner"),
             models.Index(fields=["owner", "status", "created_at", "id"], name="gen_by_status"),
-            models.Index(fields=["credential", "idempotency_key"], name="gen_by_credential"),
+            models.Index(fields=["owner", "model_id", "created_at", "id"], name="gen_by_model"),
+            models.Index(
+                fields=["credential", "owner", "created_at", "id"], name="gen_by_credential"
+            ),
             models.Index(fields=["status", "model_id", "turn"], name="gen_queue"),
             models.Index(
                 fields=["lease_until"], condition=Q(lease_until__isnull=False), name="gen_leased"

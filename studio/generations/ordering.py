@@ -56,11 +56,10 @@ def earlier_result(buyer: Buyer) -> Generation | None:
     """What this idempotency key already started, if anything."""
     if not buyer.idempotency_key:
         return None
-    earlier = Generation.objects.filter(
-        credential_id=buyer.credential_id, idempotency_key=buyer.idempotency_key
-    ).first()
-    if earlier and earlier.owner_id != buyer.owner_id:
-        return None
+    # Spelled as the partial index is, so that the database uses it.
+    keyed = Generation.objects.filter(idempotency_key__gt="", idempotency_key=buyer.idempotency_key)
+    same_key = keyed.filter(credential_id=buyer.credential_id)
+    earlier = next((found for found in same_key if found.owner_id == buyer.owner_id), None)
     if earlier and earlier.request_digest != buyer.request_digest:
         raise Refusal("That idempotencyKey was used with other arguments. Use a new key.")
     return earlier

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import filetype
 from django.db import close_old_connections, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from studio.core.database import UNAVAILABLE
@@ -50,9 +50,8 @@ def abandoned() -> QuerySet[Generation]:
     return Generation.objects.filter(status=Status.PROCESSING, lease_until__lt=timezone.now())
 
 
-def claimable() -> QuerySet[Generation]:
-    resumable = abandoned().filter(~UNKNOWABLE, attempt__lt=MOST_ATTEMPTS)
-    return Generation.objects.filter(status=Status.QUEUED) | resumable
+def resumable() -> QuerySet[Generation]:
+    return abandoned().filter(~UNKNOWABLE, attempt__lt=MOST_ATTEMPTS)
 
 
 @transaction.atomic
@@ -60,17 +59,20 @@ def _claim(model_id: str) -> tuple[Generation, MediaModel] | None:
     # The lock makes the limit on simultaneous jobs hold across workers.
     model = MediaModel.objects.select_for_update().filter(pk=model_id).first()
     now = timezone.now()
-    running = Generation.objects.filter(
-        model_id=model_id, status=Status.PROCESSING, lease_until__gte=now
-    )
-    if model is None or running.count() >= model.concurrency:
+    jobs = Generation.objects.filter(model_id=model_id)
+    begun = list(jobs.filter(status=Status.PROCESSING).values_list("lease_until", flat=True))
+    running = sum(1 for lease_until in begun if lease_until and lease_until >= now)
+    if model is None or running >= model.concurrency:
         return None
-    waiting = claimable().filter(model_id=model_id, status__in=(Status.QUEUED, Status.PROCESSING))
-    while pk := waiting.order_by("turn", "created_at").values_list("pk", flat=True).first():
-        if waiting.filter(pk=pk).update(
-            status=Status.PROCESSING, attempt=F("attempt") + 1, lease_until=now + LEASE
-        ):
-            return Generation.objects.get(pk=pk), model
+    queues = [jobs.filter(status=Status.QUEUED)]
+    if running < len(begun):
+        queues.insert(0, resumable().filter(model_id=model_id))
+    for waiting in queues:
+        while generation := waiting.order_by("turn", "created_at").first():
+            generation.attempt += 1
+            claim = {"status": Status.PROCESSING, "attempt": generation.attempt}
+            if waiting.filter(pk=generation.pk).update(**claim, lease_until=now + LEASE):
+                return generation, model
     return None
 
 

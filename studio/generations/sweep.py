@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import Count
 from django.utils import timezone
 
 from studio.accounts.models import Policy
@@ -21,6 +22,7 @@ def recover() -> None:
     """Every step is conditional, so it is harmless when two schedulers run it at once."""
     now = timezone.now()
     jobs = Generation.objects
+    waiting = jobs.filter(status=Status.QUEUED) | runner.resumable()
     end_all(
         jobs.filter(status=Status.RESERVED, created_at__lt=now - RESERVATION),
         Status.FAILED,
@@ -38,15 +40,15 @@ def recover() -> None:
         f"The server stopped {runner.MOST_ATTEMPTS} times while running this job.",
     )
     end_all(
-        runner.claimable().filter(created_at__lt=now - LONGEST_QUEUED),
+        waiting.filter(created_at__lt=now - LONGEST_QUEUED),
         Status.FAILED,
         "No worker was free for it within a day.",
     )
     # Without a worker, messages would only pile up.
     if Worker.alive().exists():
-        waiting = list(runner.claimable().values_list("model_id", flat=True))
-        for model_id in set(waiting):
-            for _ in range(min(waiting.count(model_id), 4)):
+        for model_id, count in waiting.values_list("model_id").annotate(Count("pk")):
+            # Each message fills one free slot.
+            for _ in range(min(count, 4)):
                 queue.send(queue.RUN_TASK, model_id)
         orphaned = jobs.filter(lease_until__lt=now).exclude(status=Status.PROCESSING)
         for generation_id in orphaned.values_list("pk", flat=True):

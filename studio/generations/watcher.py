@@ -3,20 +3,19 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache
 from uuid import UUID
 
-from django.db.models import Q
-from django.utils import timezone
-
-from studio.core.database import UNAVAILABLE, in_thread
-from studio.credentials.models import Credential
+from studio.core.database import UNAVAILABLE
+from studio.core.lookups import Lookup
+from studio.credentials.models import Credential, why_ended
 from studio.generations.models import Generation
 
-_SHORTEST_PAUSE = 0.02
-_LONGEST_PAUSE = 0.25
+_SHORTEST_PAUSE = 0.005
+_IDLE_PAUSE = 0.25
+_LONGEST_PAUSE = 1
 # The poll rests this many times as long as it took, so its load is capped however many wait.
-_REST_FACTOR = 40
+_REST_FACTOR = 20
 
 State = tuple[str, int]
 
@@ -26,52 +25,60 @@ class _Watch:
     generation_id: UUID
     credential_id: str
     seen: State
-    changed: "asyncio.Future[State | None]" = field(default_factory=asyncio.Future)
+    changed: asyncio.Future[State | None] = field(default_factory=asyncio.Future)
 
 
-_watches: set[_Watch] = set()
-_poller: "asyncio.Task[None] | None" = None
-_newest_watch_at = 0.0
+@cache
+def _generations() -> Lookup:
+    return Lookup(Generation.objects.all(), "id", ("status", "progress"))
 
 
-async def next_change(generation_id: UUID, credential_id: str, seen: State) -> State | None:
-    """The new status and progress, or None once the credential has ended."""
-    global _poller, _newest_watch_at
-    watch = _Watch(generation_id, credential_id, seen)
-    _watches.add(watch)
-    _newest_watch_at = time.monotonic()
-    if _poller is None or _poller.done():
-        _poller = asyncio.create_task(_poll())
-    try:
-        return await watch.changed
-    finally:
-        _watches.discard(watch)
+@cache
+def _credentials() -> Lookup:
+    return Lookup(Credential.objects.all(), "id", ("revoked_at", "expires_at"))
 
 
-def _look(watches: list[_Watch]) -> tuple[dict[UUID, State], set[str], float]:
-    began = time.thread_time()
-    rows = Generation.objects.filter(pk__in={watch.generation_id for watch in watches})
-    states = {pk: (s, progress) for pk, s, progress in rows.values_list("pk", "status", "progress")}
-    ended = Credential.objects.filter(
-        Q(revoked_at__isnull=False) | Q(expires_at__lte=timezone.now()),
-        pk__in={watch.credential_id for watch in watches},
-    )
-    return states, set(ended.values_list("pk", flat=True)), time.thread_time() - began
+class _Watcher:
+    def __init__(self) -> None:
+        self._watches: set[_Watch] = set()
+        self._poller: asyncio.Task[None] | None = None
+        self._newest_watch_at = 0.0
 
-
-async def _poll() -> None:
-    cost = 0.0
-    while _watches:
-        # Quick jobs end soon after a wait begins, so that is when looking often pays.
-        patience = min(_LONGEST_PAUSE, (time.monotonic() - _newest_watch_at) / 10)
-        await asyncio.sleep(max(_SHORTEST_PAUSE, patience, cost * _REST_FACTOR))
-        watches = list(_watches)
+    async def next_change(
+        self, generation_id: UUID, credential_id: str, seen: State
+    ) -> State | None:
+        """The new status and progress, or None once the credential has ended."""
+        watch = _Watch(generation_id, credential_id, seen)
+        self._watches.add(watch)
+        self._newest_watch_at = time.monotonic()
+        if self._poller is None or self._poller.done():
+            self._poller = asyncio.create_task(self._poll())
         try:
-            states, ended, cost = await in_thread(partial(_look, watches))
-        except UNAVAILABLE:
-            await asyncio.sleep(1)
-            continue
-        for watch in watches:
-            state = None if watch.credential_id in ended else states[watch.generation_id]
+            return await watch.changed
+        finally:
+            self._watches.discard(watch)
+
+    async def _poll(self) -> None:
+        rest = 0.0
+        while self._watches:
+            # Quick jobs end soon after a wait begins, so that is when looking often pays.
+            patience = min(_IDLE_PAUSE, (time.monotonic() - self._newest_watch_at) / 10)
+            await asyncio.sleep(max(_SHORTEST_PAUSE, patience, rest))
+            began = time.monotonic()
+            try:
+                await self._look(list(self._watches))
+                rest = min(_LONGEST_PAUSE, (time.monotonic() - began) * _REST_FACTOR)
+            except UNAVAILABLE:
+                rest = _LONGEST_PAUSE
+
+    async def _look(self, watches: list[_Watch]) -> None:
+        states = await _generations().rows([watch.generation_id.hex for watch in watches])
+        credentials = await _credentials().rows([watch.credential_id for watch in watches])
+        for watch, row, credential in zip(watches, states, credentials, strict=True):
+            lives = credential and not why_ended(credential[0], credential[1], owner_active=True)
+            state = (row[0], row[1]) if row and lives else None
             if state != watch.seen and not watch.changed.done():
                 watch.changed.set_result(state)
+
+
+next_change = _Watcher().next_change

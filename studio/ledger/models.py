@@ -47,8 +47,9 @@ class DailySpend(models.Model):
     """What a spender has held or spent, by the UTC day of the hold. Budgets are sums of these."""
 
     spender = models.CharField(max_length=20)
-    day = models.DateField(db_index=True)
+    day = models.DateField()
     credits = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["spender", "day"], name="one_spend_a_day")]
+        indexes = [models.Index(fields=["day", "spender", "credits"], name="spend_by_day")]

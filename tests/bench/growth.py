@@ -20,7 +20,8 @@ PAGES = """
     /activity/?show=changes /activity/?outcome=refused /admin/ /admin/credentials/
     /admin/credentials/?q={credential} /admin/credentials/?q={head} /admin/credentials/?q=person7@example.com
     /admin/credentials/?q=nobody /admin/credentials/?state=idle /admin/credentials/?state=revoked
-    /admin/credentials/?state=expiring /admin/credentials/?person=2 /admin/people/ /admin/people/2/
+    /admin/credentials/?state=expiring /admin/credentials/?state=never+used
+    /admin/credentials/?person=2 /admin/people/ /admin/people/2/
     /admin/clients/ /admin/models/ /admin/activity/ /admin/activity/?show=changes
     /admin/activity/?outcome=refused /admin/activity/?tool=upload_input
     /admin/activity/?person=person7@example.com /admin/settings/

@@ -8,6 +8,7 @@ import statistics
 import time
 import uuid
 from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
 
 import segno
 from PIL import Image
@@ -66,8 +67,6 @@ def job_latency(stage):
 
 
 def _oauth_steps(visitor, url):
-    from urllib.parse import parse_qsl, urlsplit
-
     document = {"redirect_uris": ["https://a.example/"], "token_endpoint_auth_method": "none"}
     row(
         "Registering a client",

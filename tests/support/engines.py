@@ -13,6 +13,8 @@ from studio.activity.events import COMMAND_LINE
 from studio.generations import catalog
 from studio.generations.engines import workflows
 from studio.generations.models import MediaModel
+from tests.support.assistant import http
+from tests.support.installation import until
 from tests.support.loopback import StandIn
 from tests.support.pictures import picture
 
@@ -205,3 +207,28 @@ class ComfyUI(Engine):
             reply.wfile.write(b"\x82\x02\x00\x01" + bytes([0x81, len(progress)]) + progress)
             time.sleep(0.1)
         reply.cut()
+
+    def memory_rise_for_a_video(self, server, assistant, model, megabytes):
+        """Generates and downloads one. Returns its id, and the most that any process grew."""
+
+        def send(seen, reply):
+            reply.begin(200, len(MP4) + megabytes * 2**20)
+            reply.wfile.write(MP4)
+            for _ in range(megabytes):
+                reply.wfile.write(bytes(2**20))
+
+        self.script("/view", send)
+        before = {
+            p: p.memory_info().rss for role in ("web", "worker") for p in server.children(role)
+        }
+        rises = []
+
+        def measure():
+            rises.extend(process.memory_info().rss - start for process, start in before.items())
+
+        generation_id = assistant.start(model)
+        link = until(lambda: measure() or assistant.state(generation_id).get("outputUrl"), 120)
+        with http.stream("GET", link) as download:
+            size = sum(measure() or len(chunk) for chunk in download.iter_bytes(2**22))
+        assert size == len(MP4) + megabytes * 2**20
+        return generation_id, max(rises)

@@ -23,12 +23,17 @@ class Migration(migrations.Migration):
                 ),
                 ("credential_id", models.CharField(blank=True, max_length=20)),
                 ("name", models.CharField(max_length=40)),
-                ("day", models.DateField(db_index=True)),
+                ("day", models.DateField()),
                 ("count", models.PositiveIntegerField()),
                 ("first_at", models.DateTimeField()),
                 ("last_at", models.DateTimeField()),
             ],
             options={
+                "indexes": [
+                    models.Index(
+                        fields=["day", "credential_id", "name", "count"], name="refusals_by_day"
+                    )
+                ],
                 "constraints": [
                     models.UniqueConstraint(
                         fields=("credential_id", "name", "day"), name="one_refusal_tally_a_day"
@@ -99,6 +104,7 @@ class Migration(migrations.Migration):
                     models.Index(fields=["at"], name="call_by_time"),
                     models.Index(fields=["credential_id", "at"], name="call_by_credential"),
                     models.Index(fields=["owner", "at"], name="call_by_owner"),
+                    models.Index(fields=["tool", "at"], name="call_by_tool"),
                     models.Index(
                         condition=models.Q(("outcome", "ok"), _negated=True),
                         fields=["at"],

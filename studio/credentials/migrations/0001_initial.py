@@ -40,10 +40,7 @@ class Migration(migrations.Migration):
                 ),
                 ("rate_limit", models.PositiveIntegerField(null=True)),
                 ("addresses", studio.core.fields.WordsField(null=True)),
-                (
-                    "created_at",
-                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
-                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField(null=True)),
                 ("lifetime_days", models.PositiveIntegerField(null=True)),
                 ("expiry_mailed", models.BooleanField(default=False)),
@@ -77,5 +74,20 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddIndex(
+            model_name="credential",
+            index=models.Index(
+                fields=[
+                    "created_at",
+                    "revoked_at",
+                    "expires_at",
+                    "name",
+                    "fragment",
+                    "owner",
+                    "id",
+                ],
+                name="credential_by_time",
+            ),
         ),
     ]

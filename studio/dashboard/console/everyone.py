@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -25,9 +26,11 @@ from studio.errors import Refusal
 from studio.flows import revoking
 from studio.oauth.models import AccessToken, Client, RefreshToken
 from studio.scopes import ALL_SCOPES
+from studio.tools.advice import IDLE_AFTER
 
 _SECRET = re.compile(r"stk_[0-9A-Za-z]+|st[ar]_[\w-]{20,}")
 _ID = re.compile(r"(key|con)_\w{14}")
+_FRAGMENT_END = re.compile(r"[….*]*(\w{4})")
 _STATES = ("live", "expiring", "idle", "never used", "no budget", "expired", "revoked")
 
 
@@ -73,19 +76,26 @@ def _searched(text: str) -> Q:
     if text.startswith(keyformat.PREFIX):
         secrets = KeySecret.objects.filter(fragment__startswith=keyformat.head(text))
         return Q(pk__in=secrets.values("credential_id"))
-    people = User.objects.filter(email__contains=text.lower())
-    return Q(name__icontains=text) | Q(owner__in=people) | Q(fragment__endswith=text.lstrip("….*"))
+    if owner := User.objects.filter(email=text.lower()).first():
+        return Q(owner=owner)
+    found = Q(name__icontains=text)
+    if (people := User.objects.filter(email__contains=text.lower())).exists():
+        found |= Q(owner__in=people)
+    if tail := _FRAGMENT_END.fullmatch(text):
+        found |= Q(fragment__endswith=tail[1])
+    return found
 
 
 def _in_state(state: str) -> QuerySet[Credential]:
     everything = Credential.objects
     uses = Use.objects.filter(credential_id=OuterRef("pk"), name=ANY_REQUEST)
     recently = uses.filter(day__gte=usage.window_start())
+    old_enough = everything.live().filter(created_at__lt=timezone.now() - IDLE_AFTER)
     return {
         "": everything.all(),
         "live": everything.live(),
         "expiring": everything.expiring(),
-        "idle": everything.live().filter(Exists(uses), ~Exists(recently)),
+        "idle": old_enough.filter(~Exists(recently), Exists(uses)),
         "never used": everything.live().filter(~Exists(uses)),
         "no budget": everything.live().filter(budget=None),
         "expired": everything.expired(),

@@ -23,7 +23,7 @@ _TOP = 6
 
 def status(request: Request) -> HttpResponse:
     now = timezone.now()
-    week = {"day__gt": now.date() - timedelta(days=7)}
+    week = {"day__range": (now.date() - timedelta(days=6), now.date())}
     spenders = Credential.objects.live().filter(scopes__contains=Scope.GENERATE)
     spending = DailySpend.objects.filter(**week, credits__gt=0).values_list("spender")
     spent = list(spending.annotate(total=Sum("credits")).order_by("-total")[:_TOP])

@@ -124,7 +124,10 @@ class Migration(migrations.Migration):
                         fields=["owner", "status", "created_at", "id"], name="gen_by_status"
                     ),
                     models.Index(
-                        fields=["credential", "idempotency_key"], name="gen_by_credential"
+                        fields=["owner", "model_id", "created_at", "id"], name="gen_by_model"
+                    ),
+                    models.Index(
+                        fields=["credential", "owner", "created_at", "id"], name="gen_by_credential"
                     ),
                     models.Index(fields=["status", "model_id", "turn"], name="gen_queue"),
                     models.Index(
@@ -145,8 +148,8 @@ class Migration(migrations.Migration):
                 ],
                 "constraints": [
                     models.UniqueConstraint(
-                        condition=models.Q(("idempotency_key", ""), _negated=True),
-                        fields=("credential", "idempotency_key"),
+                        condition=models.Q(("idempotency_key__gt", "")),
+                        fields=("idempotency_key", "credential"),
                         name="one_generation_for_a_key",
                     )
                 ],

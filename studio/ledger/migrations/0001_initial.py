@@ -38,10 +38,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("spender", models.CharField(max_length=20)),
-                ("day", models.DateField(db_index=True)),
+                ("day", models.DateField()),
                 ("credits", models.PositiveBigIntegerField(default=0)),
             ],
             options={
+                "indexes": [
+                    models.Index(fields=["day", "spender", "credits"], name="spend_by_day")
+                ],
                 "constraints": [
                     models.UniqueConstraint(fields=("spender", "day"), name="one_spend_a_day")
                 ],

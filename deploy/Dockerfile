@@ -1,0 +1,21 @@
+# From the root of a clone: docker build -f deploy/Dockerfile -t scope-studio .
+FROM python:3.11-slim
+
+# Add heic and speech here if you want them. Both bring GPL code into the image.
+ARG EXTRAS=postgres,redis,s3
+
+COPY pyproject.toml README.md /source/
+COPY studio /source/studio
+COPY templates /source/templates
+COPY static /source/static
+RUN pip install --no-cache-dir "/source[${EXTRAS}]" \
+    && rm -r /source \
+    && useradd --system --create-home studio \
+    && install -d -o studio -m 0700 /data
+
+USER studio
+ENV STUDIO_DATA_DIR=/data
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["studio"]
+CMD ["serve", "--host", "0.0.0.0"]
