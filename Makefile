@@ -20,6 +20,7 @@ bench: .venv/has-test
 	$(BIN)/python -m tests.bench $(ARGS)
 
 conformance: .venv/has-test
+	@node -e 'if (parseInt(process.versions.node) < 22) { console.error("This needs Node.js 22 or later."); process.exit(1) }'
 	$(BIN)/pytest tests/conformance/check_*.py $(ARGS)
 
 drills: .venv/has-test

@@ -69,7 +69,7 @@ def _unauthorized(request: Inbound, reason: str, message: str) -> Rejection:
 
 
 async def _authenticate(request: Inbound, entry: Entry) -> Principal:
-    header = request.headers.get("authorization", "").strip()
+    header = request.headers.get("authorization", "")
     if not header:
         message = "Sign in with OAuth, or send a key as Authorization: Bearer."
         raise _unauthorized(request, "no_credential", message)

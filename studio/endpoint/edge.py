@@ -58,7 +58,7 @@ def _client(peer: str, headers: dict[str, str]) -> tuple[str, bool]:
 def read(scope: Scope) -> Inbound:
     headers: dict[str, str] = {}
     for raw_name, raw_value in scope["headers"]:
-        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1").strip()
         headers[name] = f"{headers[name]},{value}" if name in headers else value
     return Inbound(scope, headers, *_client(scope["client"][0], headers))
 

@@ -31,8 +31,8 @@ MOST_VALUES = 250_000
 
 
 def read_narrowing(request: Inbound) -> Narrowing:
-    scope = request.headers.get("x-mcp-scope", "").strip()
-    tools = request.headers.get("x-mcp-tools", "").strip()
+    scope = request.headers.get("x-mcp-scope", "")
+    tools = request.headers.get("x-mcp-tools", "")
     if query := request.scope["query_string"]:
         given = parse_qs(query.decode("latin-1"))
         scope = scope or ",".join(given.get("scope", ()))

@@ -42,7 +42,7 @@ class Reply(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.stand_in.respond(seen, self)
 
-    do_GET = do_POST = serve
+    do_GET = do_POST = do_DELETE = serve
 
     def begin(self, status, length, headers=None):
         self.send_response(status)

@@ -1,0 +1,1 @@
+"""The product as others' tools judge it. `make conformance` runs these."""
