@@ -48,9 +48,10 @@ document.addEventListener("htmx:responseError", (event) =>
 );
 
 // A page that shows a secret: reloading goes elsewhere, and Back does not bring it back.
-const once = document.querySelector("[data-shown-once]");
-if (once) {
+document.addEventListener("htmx:load", () => {
+  const once = document.querySelector("[data-shown-once]");
+  if (!once) return;
   history.replaceState(null, "", once.dataset.shownOnce);
   addEventListener("pagehide", () => once.remove());
   addEventListener("pageshow", (event) => event.persisted && location.reload());
-}
+});

@@ -60,6 +60,7 @@ def test_filters_and_privacy(person, assistant, outsider, admin):
     today = timezone.now().date()
     assert rows(person) == rows(person, since=today - timedelta(days=1)) == 2
     assert rows(person, outcome="refused") == rows(person, tool="get_credits") == 1
+    assert (rows(person, credential="a KEY"), rows(person, credential="other")) == (2, 0)
     assert rows(person, until=today - timedelta(days=2)) == 0
     assert (
         rows(outsider, credential=assistant.credential.pk)

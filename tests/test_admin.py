@@ -1,13 +1,10 @@
 """An admin sees and stops anything."""
 
-import re
 import threading
 import time
-from datetime import timedelta
 
 import pytest
 from django.db import transaction
-from django.utils import timezone
 from playwright.sync_api import expect
 
 from studio.accounts.models import Policy, User
@@ -15,9 +12,9 @@ from studio.activity.events import COMMAND_LINE
 from studio.activity.models import Event
 from studio.errors import Refusal
 from studio.flows import people
-from studio.generations.models import Generation
 from studio.oauth.models import Client
 from tests.support import contract, oauth
+from tests.support.assistant import Assistant
 from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.web import Visitor
@@ -194,7 +191,9 @@ def test_the_last_admin_stays(admin):
 
 
 def test_an_admin_mints_keys_only_for_themselves(admin, person):
-    admin.web.submit("/keys/new/", name="x", owner=person.user.pk, user=person.user.pk)
+    admin.web.submit(
+        "/keys/new/", name="x", scopes=["read"], owner=person.user.pk, user=person.user.pk
+    )
     assert (admin.user.credentials.count(), person.user.credentials.count()) == (1, 0)
 
 
@@ -209,15 +208,25 @@ def test_settings(admin, policy):
     assert "longest key days to 400" in Event.objects.filter(actor=admin.email).get().summary
 
 
-def test_the_status_page(admin, person):
-    noisy = person.key("models", name="The noisy one")
-    for _ in range(400):
-        noisy.attempt("generate")
-    stuck = Generation.objects.filter(pk=person.key().reserve()["generationId"])
-    stuck.update(status="queued", model_id="gone", created_at=timezone.now() - timedelta(minutes=6))
-    text = until(
-        lambda: (t := admin.web.get("/admin/").text) and "A scope is missing 400" in t and t
+def test_the_status_page(installation):
+    installation.json(
+        "user", "create", "admin@example.com", "--admin", "--password-stdin", stdin=PASSWORD
     )
-    assert "The noisy one" in text and f"gone {person.email} Still queued" in text
-    assert re.search(r"Workers alive [1-9]", text)
-    person.web.submit(f"/generations/{stuck.get().pk}/cancel/")
+    key = installation.key_for_new_person("a@example.com", 1)["key"]
+    with installation.serving("--no-worker") as server:
+        assistant, admin = Assistant(server.url, key), Visitor(server.url)
+        assistant.start()
+        for _ in range(3):
+            assistant.error("generate", modelId="qr-code", prompt="x")
+        installation.python(
+            "from datetime import timedelta; from django.db.models import F; from studio.generations.models import Generation\n"
+            "Generation.objects.update(created_at=F('created_at') - timedelta(minutes=6))"
+        )
+        admin.sign_in("admin@example.com", PASSWORD)
+        until(lambda: "test Too few credits 3" in admin.get("/admin/").text)
+        text = admin.get("/admin/").text
+        assert "Credentials that can spend 1" in text and "test a@example.com 1" in text
+        assert "No worker is alive" in text and "qr-code a@example.com Still queued" in text
+        with installation.working():
+            assistant.wait(assistant.call("list_generations")["generations"][0]["generationId"])
+            assert "Workers alive 1" in admin.get("/admin/").text

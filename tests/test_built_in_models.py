@@ -93,6 +93,11 @@ def test_an_impossible_svg_is_refused_at_once(assistant, source, cause):
     assert cause in assistant.error("generate", modelId="svg-render", prompt=source)
 
 
+def test_a_character_that_no_font_has_is_not_drawn_as_a_box(assistant):
+    failed = assistant.wait(assistant.start("svg-render", svg('<text y="50">a\U000f1234</text>')))
+    assert "U+F1234" in failed["error"] and assistant.credits() == (100, 0)
+
+
 def test_an_svg_that_exhausts_memory_fails_alone(assistant):
     huge = svg('<rect width="9" height="9"/>', 'width="9000em" height="9000em"')
     failed = assistant.wait(assistant.start("svg-render", huge))
@@ -206,3 +211,10 @@ def test_base64_in_its_usual_spellings(assistant, spell):
     which = {"generationId": assistant.reserve()["generationId"]}
     done = assistant.call("upload_input", imageBase64=spell(picture("JPEG")), wait=True, **which)
     assert done["status"] == "completed"
+
+
+def test_the_pixel_limit_is_on_the_size_that_is_drawn(assistant):
+    source = svg('<rect width="9" height="9"/>', 'viewBox="0 0 10000 10000"')
+    assert opened(
+        assistant.output(assistant.start("svg-render", source, options={"width": 64}))
+    ).size == (64, 64)

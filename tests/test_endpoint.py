@@ -300,3 +300,7 @@ def test_the_listed_tools_break_no_known_client(assistant):
             assert schema["type"] != "object" or "properties" in schema
             assert schema["type"] != "array" or "items" in schema
             assert "qr-code" not in schema.get("enum", ())
+
+
+def test_a_url_without_its_path_is_told_so(server):
+    assert f"{server.url}/mcp" in http.post(server.url, json=LIST).json()["error"]

@@ -148,7 +148,9 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(server):
     ],
 )
 @pytest.mark.parametrize(
-    "junk", ["\0", "9" * 5000, "-1", "²", "'\"<é>", "0001-01-01"], ids=range(6)
+    "junk",
+    ["\0", "9" * 5000, "-1", "²", "'\"<é>", "0001-01-01", "0001-01-01T00:00+10:00"],
+    ids=range(7),
 )
 def test_junk_in_a_query_is_never_a_crash(world, path, junk):
     names = "page q credential person client since until model status left scopes budget days narrow_scope"

@@ -101,7 +101,7 @@ def test_deleting_removes_the_files_the_prompt_and_the_links(person, assistant):
     person.assert_ledger_adds_up()
 
 
-def test_retention_keeps_outputs_unless_told(assistant, policy):
+def test_retention_keeps_outputs_unless_told(assistant, admin, policy):
     generation_id = assistant.reserve()["generationId"]
     assistant.upload(generation_id, picture(), wait=True)
     row = Generation.objects.filter(pk=generation_id)
@@ -109,7 +109,9 @@ def test_retention_keeps_outputs_unless_told(assistant, policy):
     row.update(finished_at=timezone.now() - timedelta(days=400))
     sweep.apply_retention()
     assert list(map(default_storage.exists, stored)) == [False, True]
-    policy(keep_outputs_days=365)
+    asked = admin.web.submit("/admin/settings/", keep_outputs_days=365)
+    assert "Delete 1 output?" in asked.text
+    admin.web.submit(asked, confirmed="")
     sweep.apply_retention()
     assert not default_storage.exists(stored[1])
     assert "retention" in assistant.error("download_output", generationId=generation_id)

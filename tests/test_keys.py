@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from studio.credentials import keyformat
 from studio.credentials.models import Credential, KeySecret
@@ -51,6 +52,7 @@ def test_a_key_is_shown_once_and_a_resent_form_issues_nothing(person):
         ("rate_limit", "601", "Only an admin"),
         ("addresses", "10.0.0.300", "'10.0.0.300' is not an address"),
         ("scopes", "admin", "valid choice"),
+        ("scopes", [], "at least one"),
     ],
 )
 def test_a_bad_value_is_named_beside_its_field_and_the_rest_is_kept(person, field, value, cause):
@@ -72,7 +74,9 @@ def test_the_ceiling_and_the_longest_lifetime_hold_for_new_keys(new_person, poli
     assert "not allowed" in person.web.submit(form, name="x", scopes=["generate"]).error_beside(
         "scopes"
     )
-    assert "30 days" in person.web.submit(form, name="x", days=31).error_beside("days")
+    assert "30 days" in person.web.submit(form, name="x", scopes=["read"], days=31).error_beside(
+        "days"
+    )
 
 
 def test_issuing_needs_a_recent_sign_in_and_keeps_the_form(new_person):
@@ -197,6 +201,51 @@ def test_a_leak_ends_only_the_secret_concerned(server, person, assistant, leaked
     both = [assistant, rotated(person, assistant, 24)]
     report(server, both[leaked].secret)
     assert (both[leaked].status(), both[1 - leaked].status()) == (401, 200)
+
+
+def test_rotating_after_the_new_secret_leaked_keeps_the_overlap(server, person, assistant):
+    report(server, rotated(person, assistant, 24).secret)
+    assert (rotated(person, assistant, 24).status(), assistant.status()) == (200, 200)
+
+
+def test_a_wait_on_a_secret_that_has_ended_tells_nothing(server, person, assistant):
+    generation_id = assistant.reserve()["generationId"]
+    with assistant.open_wait(generation_id) as events:
+        new = rotated(person, assistant, 24)
+        report(server, assistant.secret)
+        new.call("cancel_generation", generationId=generation_id)
+        assert "This secret has ended" in next(events)
+
+
+def test_a_report_sent_in_chunks(server, assistant):
+    body = iter([b'{"keys": ["', assistant.secret.encode(), b'"]}'])
+    assert (http.post(f"{server.url}/leaked", content=body).status_code, assistant.status()) == (
+        202,
+        401,
+    )
+
+
+def test_dialogs_keep_a_bad_value_and_show_a_secret_once(person, assistant, new_tab):
+    tab = new_tab(person)
+    tab.goto(assistant.page)
+    tab.get_by_role("button", name="Rename").click()
+    tab.get_by_label("Name", exact=True).fill(" ")
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_role("dialog")).to_contain_text("required")
+    tab.get_by_role("button", name="Go back").click()
+    tab.get_by_role("button", name="Rotate").click()
+    tab.get_by_role("button", name="Rotate key").click()
+    key = tab.inner_text("#key")
+    tab.get_by_role("link", name="Keys", exact=True).first.click()
+    tab.go_back()
+    expect(tab.get_by_text("Is it working?")).to_be_visible()
+    assert key not in tab.content() and Assistant(person.url, key).status() == 200
+
+
+def test_the_live_preview_says_what_saving_would_refuse(person):
+    path = f"/preview/panel/?narrowing={person.key(budget=20).credential.pk}"
+    page = person.web.post(path, {"budget": 500, "addresses": "10.0.0.300"})
+    assert "can only narrow" in page.text and "is not an address" in page.text
 
 
 def test_the_leak_page(server, assistant):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from studio.errors import Refusal
 from studio.generations.engines import workflows
-from studio.generations.models import MediaModel
+from studio.generations.models import Generation, MediaModel
 from tests.support.assistant import Assistant
 from tests.support.engines import SECRET, WORKFLOW, ComfyUI, OpenAI
 from tests.support.installation import ROOT
@@ -121,6 +121,12 @@ def test_what_is_no_workflow(content):
         workflows.read(content)
 
 
+def test_guesses_survive_loose_numbers_and_never_take_the_negative_prompt():
+    loose = json.dumps(WORKFLOW).replace('"seed": 1', '"seed": "1"').replace("512", "512.0")
+    assert workflows.read(loose.encode()) == WORKFLOW
+    assert "prompt" not in workflows.guess_bindings({k: v for k, v in WORKFLOW.items() if k != "7"})
+
+
 def test_the_manuals_example_engine_works(installation):
     manual = (ROOT / "docs" / "engines.md").read_text()
     package = installation.folder / "plugin"
@@ -140,3 +146,19 @@ def test_the_manuals_example_engine_works(installation):
             b"\x89PNG"
         )
         assert "not a colour" in assistant.error("generate", modelId="swatch", prompt="loud")
+
+
+def test_a_workflows_own_secrets_do_not_follow_a_new_origin(admin):
+    with ComfyUI() as comfy:
+        model = comfy.add_model()
+    admin.web.submit(f"/admin/model/{model}/", url="http://127.0.0.1:1")
+    assert MediaModel.objects.get(pk=model).workflow == WORKFLOW | {
+        "8": WORKFLOW["8"] | {"inputs": {"api_key": ""}}
+    }
+
+
+def test_a_job_whose_model_is_gone_is_refunded(assistant):
+    generation_id = assistant.reserve()["generationId"]
+    Generation.objects.filter(pk=generation_id).update(status="queued", model_id="gone")
+    assert assistant.wait(generation_id)["error"] == "Its model was removed."
+    assert assistant.credits() == (100, 0)

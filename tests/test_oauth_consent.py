@@ -177,3 +177,7 @@ def test_the_connect_page(person):
     assert page.one("#endpoint").get_text() == f"{person.url}/mcp"
     assert "cannot reach this URL" in page.text
     assert {link.partition(":")[0] for link in page.values("href")} >= {"cursor", "vscode"}
+
+
+def test_consent_takes_no_limit_that_it_does_not_show(person):
+    assert Flow(person).approve(rate_limit=10**30).credential.rate_limit is None

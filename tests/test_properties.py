@@ -130,7 +130,7 @@ def test_a_life_of_keys_and_generations(new_person):
                 key.spent for key in self.all_keys
             )
 
-        @rule(target=keys, scopes=scope_sets, budget=st.integers(0, 3))
+        @rule(target=keys, scopes=scope_sets.filter(bool), budget=st.integers(0, 3))
         def issue(self, scopes, budget):
             shown = self.person.web.submit(
                 "/keys/new/", name="k", scopes=list(scopes), budget=budget, budget_period="total"

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import socket
 import socketserver
 import threading
 import time
@@ -9,6 +10,7 @@ from email import message_from_bytes
 
 import pytest
 from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from playwright.sync_api import expect
@@ -189,3 +191,39 @@ def test_with_a_mail_server(installation, mailbox):
         )
         forgetful.submit(form, password1=PASSWORD + "2", password2=PASSWORD + "2")
         assert "Overview" in Visitor(server.url).sign_in("a@example.com", PASSWORD + "2").text
+
+
+def test_a_stalled_form_holds_up_no_other_write(person, assistant):
+    with socket.create_connection(("127.0.0.1", person.web.http.base_url.port)) as stalled:
+        stalled.sendall(
+            "POST /accounts/2fa/totp/activate/ HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n"
+            f"Cookie: studio_csrf={'t' * 32}; studio_session={person.web.session_key}\r\n"
+            "Content-Type: application/x-www-form-urlencoded\r\n\r\na=".encode()
+        )
+        assert assistant.output(assistant.start())
+
+
+def test_changing_a_password_is_recorded_and_ends_other_sessions(new_person):
+    person = new_person(password=PASSWORD)
+    elsewhere = Visitor(person.url).adopt_session(person.user)
+    person.web.submit(
+        "/accounts/password/change/",
+        oldpassword=PASSWORD,
+        password1=PASSWORD * 2,
+        password2=PASSWORD * 2,
+    )
+    assert Event.objects.filter(owner=person.user, action="person.password_set").count() == 1
+    assert (person.web.get("/").status, elsewhere.get("/").status) == (200, 302)
+
+
+def test_resets_unlink_single_sign_on_and_each_leaves_its_notice(admin, person):
+    SocialAccount.objects.create(user=person.user, provider="sso", uid=person.email)
+    for reset in ("reset-password", "reset-second-factor"):
+        admin.web.submit(f"/admin/people/{person.user.pk}/{reset}/")
+    person.user.refresh_from_db()
+    assert not SocialAccount.objects.filter(user=person.user)
+    assert (
+        "your password" in person.user.current_notice
+        and "your second factor" in person.user.current_notice
+    )
+    assert "lock you out" in admin.web.submit(f"/admin/people/{admin.user.pk}/reset-password/").text

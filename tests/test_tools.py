@@ -3,7 +3,6 @@
 import base64
 import json
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import jsonschema
@@ -170,17 +169,7 @@ def test_a_disconnect_ends_the_wait_and_not_the_job(assistant):
 def test_revoking_ends_open_waits_and_refunds_what_has_not_started(person):
     doomed, other = person.key(), person.key()
     own, others = doomed.reserve()["generationId"], other.reserve()["generationId"]
-    call = {
-        "name": "wait_generation",
-        "arguments": {"generationId": others},
-        "_meta": {"progressToken": 1},
-    }
-    body, headers = envelope("tools/call", call)
-    headers |= doomed.headers | {"Accept": "text/event-stream"}
-    with http.stream("POST", doomed.url, json=body, headers=headers) as waiting:
-        events = (line for line in waiting.iter_lines() if line.startswith("data:"))
-        assert "notifications/progress" in next(events)
-        assert waiting.headers["cache-control"] == "no-store"
+    with doomed.open_wait(others) as events:
         person.web.submit(doomed.page + "revoke/")
         assert "was revoked" in next(events)
     assert (other.state(own)["status"], other.state(others)["status"]) == ("cancelled", "reserved")
@@ -190,12 +179,11 @@ def test_revoking_ends_open_waits_and_refunds_what_has_not_started(person):
 def test_narrowing_during_a_wait_withholds_the_link(person):
     waiter, feeder = person.key(), person.key()
     generation_id = feeder.reserve()["generationId"]
-    with ThreadPoolExecutor(1) as thread:
-        waiting = thread.submit(waiter.wait, generation_id)
+    with waiter.open_wait(generation_id) as events:
         person.web.submit(waiter.page + "narrow/", limit_tools="on", tools=["wait_generation"])
         feeder.upload(generation_id, picture())
-        assert waiting.result()["status"] == "completed"
-        assert "outputUrl" not in waiting.result()
+        result = next(events)
+    assert "completed" in result and "outputUrl" not in result
 
 
 def test_no_balance_without_get_credits(new_person):

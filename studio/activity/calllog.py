@@ -25,7 +25,18 @@ _UNBOUNDED = frozenset(
     {
         *("no_credential", "unknown_credential", "origin", "address", "rate_limit"),
         *("expired", "revoked", "inactive", "secret_ended", "token_expired", "audience"),
+        "link_expired",
     }
+)
+# The reasons that are errors rather than refusals: nothing was denied.
+_MISHAPS = (
+    "invalid",
+    "malformed",
+    "not_found",
+    "too_large",
+    "disconnected",
+    "unavailable",
+    "internal",
 )
 _DAY_SECONDS = 24 * 3600
 
@@ -44,11 +55,10 @@ class Entry:
     reason: str = ""
     uses: set[str] = field(default_factory=set)
 
-    def refuse(self, reason: str) -> None:
-        self.outcome, self.reason = Outcome.REFUSED.value, reason
-
-    def fail(self, reason: str) -> None:
-        self.outcome, self.reason = Outcome.ERROR.value, reason
+    def end(self, reason: str) -> None:
+        """For a call that did not succeed."""
+        self.outcome = (Outcome.ERROR if reason in _MISHAPS else Outcome.REFUSED).value
+        self.reason = reason
 
 
 # Bounded, so that a long database outage costs old log lines rather than all memory.

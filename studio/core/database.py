@@ -8,11 +8,23 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, close_old_connections, connection
+from django.db import (
+    InterfaceError,
+    OperationalError,
+    ProgrammingError,
+    close_old_connections,
+    connection,
+)
 
 _T = TypeVar("_T")
 
-UNAVAILABLE: tuple[type[Exception], ...] = (DatabaseError, InterfaceError, sqlite3.DatabaseError)
+# Not a broken constraint, which is a bug. A missing table or right is a ProgrammingError.
+UNAVAILABLE: tuple[type[Exception], ...] = (
+    OperationalError,
+    InterfaceError,
+    ProgrammingError,
+    sqlite3.DatabaseError,
+)
 if settings.REDIS_URL:
     from redis import RedisError
 

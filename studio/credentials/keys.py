@@ -96,9 +96,11 @@ def rotate(
         )
     now = timezone.now()
     # At most two secrets work at once, and the old one never outlives the expiry it had.
-    credential.secrets.filter(ends_at__gt=now).update(ends_at=now)
-    overlap_end = min(now + timedelta(hours=overlap_hours), credential.expires_at)
-    credential.secrets.filter(ends_at=None).update(ends_at=overlap_end)
+    outgoing = live_secrets(credential).order_by("created_at").last()
+    live_secrets(credential).update(ends_at=now)
+    if outgoing:
+        outgoing.ends_at = min(now + timedelta(hours=overlap_hours), credential.expires_at)
+        outgoing.save()
     summary = f"Rotated key “{credential.name}” with an overlap of {overlap_hours} hours"
     record(actor, "key.rotated", credential.pk, summary, credential.owner_id)
     days = min(credential.lifetime_days, Policy.current().longest_key_days)

@@ -1,5 +1,6 @@
 """The credential row that jobs, budgets and history point at, and the secrets of keys."""
 
+import re
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import ClassVar, Self
@@ -16,6 +17,7 @@ from studio.credentials.limits import Limits, Period
 LIMIT_FIELDS = tuple(field.name for field in fields(Limits))
 EXPIRY_NOTICE = timedelta(days=7)
 LONGEST_NAME = 100
+ID_PATTERN = re.compile(r"(key|con)_\w{14}")
 
 
 class Kind(db.TextChoices):

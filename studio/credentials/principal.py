@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from studio.core.crypto import digest
+from studio.core.database import in_thread
 from studio.core.fields import Words
 from studio.core.lookups import Lookup
 from studio.credentials.limits import Limits
@@ -24,6 +25,8 @@ class Principal:
     ended: str = ""
     credential_id: str = ""
     owner_id: int = 0
+    # Of the secret that was presented, if it was a key.
+    key_digest: str = ""
     uses_previous_secret: bool = False
 
     def keep_scopes(self, scopes: Sequence[str]) -> None:
@@ -62,10 +65,23 @@ def _key_lookup() -> Lookup:
 
 
 async def principal_for_key(key: str) -> Principal | None:
-    row = await _key_lookup().row(digest(key))
+    return await _principal_for_digest(digest(key))
+
+
+async def as_it_is_now(earlier: Principal) -> Principal:
+    """For a call that has waited, during which its credential or its secret may have changed."""
+    by_key = earlier.key_digest and await _principal_for_digest(earlier.key_digest)
+    principal = by_key or await in_thread(lambda: current_principal(earlier.credential_id))
+    principal.keep_scopes(earlier.limits.scopes)
+    return principal
+
+
+async def _principal_for_digest(key_digest: str) -> Principal | None:
+    row = await _key_lookup().row(key_digest)
     if row is None:
         return None
     principal = principal_from_row(row[1:])
+    principal.key_digest = key_digest
     if ends_at := row[0]:
         principal.uses_previous_secret = True
         if ends_at <= timezone.now():

@@ -1,9 +1,9 @@
 """What holds for every page: who may open it, and how browsers may keep it."""
 
+import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
-from urllib.parse import urlsplit
 
 from allauth.mfa.utils import is_mfa_enabled
 from django.contrib import messages
@@ -13,7 +13,7 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
 from studio.accounts.models import Policy, User
 from studio.core.database import UNAVAILABLE
@@ -24,20 +24,26 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 # An assistant that opens these in a popup loses its handle on it under the default policy.
 _POPUP_PATHS = ("/authorize", "/accounts/")
-# Here django-allauth makes the change and our adapter records it, which must commit together.
-_ACCOUNT_CHANGES = (
-    "/accounts/2fa/",
-    "/accounts/password/change/",
-    "/accounts/password/set/",
-    "/accounts/password/reset/complete/",
-)
+_ORIGIN = re.compile(r"^\w+://[^/]*")
+
+
+def _changes_second_factors(request: HttpRequest) -> bool:
+    """django-allauth makes that change and our adapter records it, which must commit together."""
+    if not (request.method == "POST" and request.path.startswith("/accounts/2fa/")):
+        return False
+    # The body is read first, or a slow sender would hold the database's write lock.
+    return request.user.is_authenticated and request.POST is not None
 
 
 def page_defaults(get_response: Handler) -> Handler:
     def respond(request: HttpRequest) -> HttpResponse:
-        changes_account = request.method == "POST" and request.path.startswith(_ACCOUNT_CHANGES)
-        with transaction.atomic() if changes_account else nullcontext():
+        with transaction.atomic() if _changes_second_factors(request) else nullcontext():
             response = get_response(request)
+        if request.headers.get("HX-Target") == "modal" and response.content.startswith(
+            b"<!doctype"
+        ):
+            # A dialog's form has led to a whole page, such as one that shows a new secret.
+            reswap(retarget(response, "body"), "innerHTML")
         if "HX-Request" in request.headers and response.status_code == 302:
             # Or htmx would follow it and put a whole page where a fragment belongs.
             response = HttpResponseClientRedirect(response["Location"])
@@ -57,7 +63,7 @@ class SignInRequired(LoginRequiredMiddleware):
             return None
         user = request.user
         if not isinstance(user, User):
-            came_from = urlsplit(request.headers.get("HX-Current-URL", "")).path
+            came_from = _ORIGIN.sub("", request.headers.get("HX-Current-URL", ""))
             return redirect_to_login(came_from or request.get_full_path())
         if "%00" in request.META["QUERY_STRING"] and not request.path.startswith("/authorize"):
             raise BadRequest

@@ -11,6 +11,7 @@ from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -21,9 +22,6 @@ from studio.dashboard.views.errors import message_page
 
 # The changes that django-allauth announces, by the name of their mail template.
 _CHANGES = {
-    "password_changed": "Changed their password",
-    "password_set": "Set a password",
-    "password_reset": "Reset their password by mail",
     "totp_activated": "Added an authenticator app",
     "totp_deactivated": "Removed their authenticator app",
     "webauthn_added": "Added a passkey",
@@ -35,6 +33,10 @@ _CHANGES = {
 
 
 class AccountAdapter(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "enter_current_password": "That is not your current password."
+    }
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
@@ -59,9 +61,19 @@ class AccountAdapter(DefaultAccountAdapter):
             super().add_message(request, level, message_template, *args, **kwargs)
 
     def send_notification_mail(self, template_prefix: str, user: Any, *_: Any, **__: Any) -> None:
-        change = template_prefix.rpartition("/")[2]
+        if (change := template_prefix.rpartition("/")[2]) in _CHANGES:
+            self._record(user, change, _CHANGES[change])
+
+    def set_password(self, user: Any, password: str) -> None:
+        # Hashing is slow on purpose, so it happens before the transaction.
+        user.set_password(password)
+        with transaction.atomic():
+            user.save(update_fields=["password"])
+            self._record(user, "password_set", "Changed their password")
+
+    def _record(self, user: Any, change: str, summary: str) -> None:
         actor = Actor.person(user, self.request.META["REMOTE_ADDR"])
-        record(actor, f"person.{change}", user.pk, _CHANGES.get(change, change), user.pk)
+        record(actor, f"person.{change}", user.pk, summary, user.pk)
 
 
 class MFAAdapter(DefaultMFAAdapter):
@@ -100,7 +112,10 @@ def confirm_identity(request: HttpRequest, return_to: str) -> HttpResponse | Non
 def forgot_password(request: HttpRequest) -> HttpResponseBase:
     if mail.enabled():
         return account_views.password_reset(request)
-    advice = "Ask an admin to reset it. They will get a link with which you set a new one."
+    advice = (
+        "Ask an admin for a link with which you set a new one. If you are the only admin, "
+        "run “studio user reset” with your email address on the server."
+    )
     return message_page("Forgot your password?", advice, 200)
 
 

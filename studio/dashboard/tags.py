@@ -52,6 +52,11 @@ def ago(moment: datetime | None, otherwise: str = "Never") -> str:
 
 
 @register.filter
+def is_recent(moment: datetime | None) -> bool:
+    return moment is not None and moment > timezone.now() - timedelta(days=7)
+
+
+@register.filter
 def tool_names(credential: Credential) -> tuple[str, ...]:
     return preview.visible_names(principal_of(credential))
 

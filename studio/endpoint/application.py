@@ -7,6 +7,7 @@ from typing import Any
 
 from a2wsgi import WSGIMiddleware
 from django.core.handlers.wsgi import WSGIHandler
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
@@ -14,10 +15,11 @@ from starlette.types import Receive, Scope, Send
 from studio.accounts.models import Policy
 from studio.activity import calllog
 from studio.core.database import UNAVAILABLE, in_thread
-from studio.endpoint import edge, files, gate, sdk
+from studio.endpoint import bodies, edge, files, gate, sdk
 from studio.generations.media.limits import MAX_INPUT_BYTES
 
 _LARGEST_PAGE_BODY = MAX_INPUT_BYTES + 2**20
+_LARGEST_CHUNKED_BODY = 2**20
 
 
 @asynccontextmanager
@@ -38,6 +40,10 @@ async def _health() -> Response:
     except UNAVAILABLE:
         return JSONResponse({"status": "database unreachable"}, 503)
     return JSONResponse({"status": "ok"})
+
+
+def _is_from_a_client(request: edge.Inbound) -> bool:
+    return request.scope["method"] == "POST" and "json" in request.headers.get("content-type", "")
 
 
 class Application:
@@ -61,7 +67,23 @@ class Application:
             return await gate.Exchange(request, receive, send).serve()
         elif int(request.headers.get("content-length", 0)) > _LARGEST_PAGE_BODY:
             response = PlainTextResponse(f"An upload is at most {MAX_INPUT_BYTES >> 20} MiB.", 413)
+        elif not path and _is_from_a_client(request):
+            response = JSONResponse({"error": f"The MCP endpoint is {request.base_url}/mcp"}, 404)
         else:
             seen = edge.as_seen_publicly(request)
+            # An upload link reads its own body, and streams it.
+            if "transfer-encoding" in request.headers and not path.startswith("/uploads/"):
+                return await self._with_known_length(seen, receive, send)
             return await files.serve_with_files(self._django, seen, receive, send)
         return await response(scope, receive, send)
+
+    async def _with_known_length(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Django reads no body without Content-Length, and some clients send theirs in chunks."""
+        try:
+            body = await bodies.read(receive, _LARGEST_CHUNKED_BODY)
+        except ClientDisconnect:
+            return None
+        if body is None:
+            return await PlainTextResponse("Send Content-Length.", 411)(scope, receive, send)
+        scope["headers"] = [*scope["headers"], (b"content-length", b"%d" % len(body))]
+        return await files.serve_with_files(self._django, scope, bodies.replay(body, receive), send)

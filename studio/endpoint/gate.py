@@ -82,10 +82,10 @@ class Exchange:
         try:
             reply = await self._reply()
         except Rejection as rejection:
-            (entry.fail if rejection.reason == "malformed" else entry.refuse)(rejection.reason)
+            entry.end(rejection.reason)
             reply = rejection.reply(self._id)
         except ClientDisconnect:
-            entry.fail("disconnected")
+            entry.end("disconnected")
         except UNAVAILABLE as error:
             advise("Answered 503, since the database or Redis failed: %s", type(error).__name__)
             reply = self._failure(503, "unavailable", "The database cannot be reached. Try again.")
@@ -99,7 +99,7 @@ class Exchange:
             await reply.send(self._send, self._headers)
 
     def _failure(self, status: int, reason: str, message: str) -> Reply:
-        self._entry.fail(reason)
+        self._entry.end(reason)
         failure = Rejection(
             status, reason, message, code=INTERNAL_ERROR, headers={"retry-after": "5"}
         )

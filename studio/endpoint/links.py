@@ -42,7 +42,7 @@ def _open(
     except Refusal as refusal:
         if isinstance(refusal, links.DeadLink):
             principal, entry.uses = refusal.principal, set()
-        (entry.fail if refusal.reason in _STATUS else entry.refuse)(refusal.reason)
+        entry.end(refusal.reason)
         status = _STATUS.get(refusal.reason, 403)
         if _wants_page(request):
             page = {"title": "This link does not work", "message": refusal}

@@ -16,9 +16,9 @@ from mcp_types import (
 )
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import ValidationError
-from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
+from studio.endpoint import bodies
 from studio.endpoint.edge import Inbound
 from studio.endpoint.replies import Rejection
 from studio.errors import Refusal
@@ -43,28 +43,15 @@ def read_narrowing(request: Inbound) -> Narrowing:
         raise Rejection(413, refusal.reason, str(refusal)) from None
 
 
-def _too_large() -> Rejection:
-    return Rejection(
-        413,
-        "too_large",
-        f"The request is over {LARGEST_BODY >> 20} MiB. Send a large image to its uploadUrl.",
-    )
-
-
 async def read_body(request: Inbound, receive: Receive) -> bytes:
-    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
-        raise _too_large()
-    chunks, size = [], 0
-    while True:
-        event = await receive()
-        if event["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunks.append(event["body"])
-        size += len(event["body"])
-        if size > LARGEST_BODY:
-            raise _too_large()
-        if not event["more_body"]:
-            return b"".join(chunks).removeprefix(BOM_UTF8)
+    announced = int(request.headers.get("content-length", 0))
+    body = await bodies.read(receive, LARGEST_BODY) if announced <= LARGEST_BODY else None
+    if body is None:
+        words = (
+            f"The request is over {LARGEST_BODY >> 20} MiB. Send a large image to its uploadUrl."
+        )
+        raise Rejection(413, "too_large", words)
+    return body.removeprefix(BOM_UTF8)
 
 
 def decode(body: bytes) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import anyio
 import orjson
@@ -17,12 +17,14 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError, NoBackChannelError
 from mcp.shared.inbound import ERROR_CODE_HTTP_STATUS
 from mcp.shared.transport_context import TransportContext
-from mcp_types import INVALID_PARAMS, CallToolRequestParams
+from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, CallToolRequestParams
 from mcp_types.methods import validate_client_request
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from starlette.types import Message, Receive, Scope, Send
 
+from studio.core.database import UNAVAILABLE
+from studio.endpoint import bodies
 from studio.endpoint.messages import LARGEST_BODY, Route
 from studio.endpoint.replies import Headers, Rejection
 from studio.tools import preview, running
@@ -34,18 +36,20 @@ _CALL = "studio.call"
 Context = ServerRequestContext[Any, Any]
 
 
-def _listed(call: Call, version: str) -> bytes:
-    return preview.list_result(preview.visible_names(call.principal, call.narrowing), version)
-
-
-async def _list_tools(context: Context, params: object) -> Any:
-    return orjson.loads(_listed(context.request.scope[_CALL], context.protocol_version))  # type: ignore[union-attr]
+async def _list_tools(context: Context, params: object) -> NoReturn:
+    """Only tells the SDK that we have tools. `_dispatched` answers every list."""
+    raise MCPError(code=METHOD_NOT_FOUND, message="A list is never streamed.")
 
 
 async def _call_tool(context: Context, params: CallToolRequestParams) -> Any:
     call: Call = context.request.scope[_CALL]  # type: ignore[union-attr]
     call.report_progress = context.session.report_progress
-    return await running.run(call, TOOLS[params.name], params.arguments or {})
+    try:
+        return await running.run(call, TOOLS[params.name], params.arguments or {})
+    except Exception as error:
+        # The transport answers for a streamed call, so the gate never sees this.
+        call.log.end("unavailable" if isinstance(error, UNAVAILABLE) else "internal")
+        raise
 
 
 server: Server[Any] = Server(
@@ -111,7 +115,8 @@ async def _dispatched(call: Call, message: dict[str, Any], route: Route) -> Any:
         return await runner.on_request(_Exchange(message["id"]), method, params)
     validate_client_request(method, route.version, params)
     if method == "tools/list":
-        return orjson.Fragment(_listed(call, route.version))
+        names = preview.visible_names(call.principal, call.narrowing)
+        return orjson.Fragment(preview.list_result(names, route.version))
     sent = message["params"]
     result = await running.run(call, TOOLS[sent["name"]], sent.get("arguments") or {})
     return shaped(method, route.version, result)
@@ -139,15 +144,11 @@ async def stream(
     call: Call, body: bytes, scope: Scope, receive: Receive, send: Send, headers: Headers
 ) -> None:
     """Leaves a reply with progress to the SDK's own transport, replaying the body we have read."""
-    unread = [{"type": "http.request", "body": body, "more_body": False}]
     expected = {
         b"accept": b"application/json, text/event-stream",
         b"content-type": b"application/json",
     }
     passed = [h for h in scope["headers"] if h[0] not in (*expected, b"mcp-session-id")]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
 
     async def send_with_headers(event: Message) -> None:
         if event["type"] == "http.response.start":
@@ -156,4 +157,4 @@ async def stream(
         await send(event)
 
     scope = {**scope, "headers": [*passed, *expected.items()], _CALL: call}
-    await _streaming.handle_request(scope, replay, send_with_headers)
+    await _streaming.handle_request(scope, bodies.replay(body, receive), send_with_headers)

@@ -66,8 +66,7 @@ def _storage() -> str:
 def _engine(listing: catalog.Listing) -> str:
     if listing.problem:
         raise Refusal(f"{listing.problem} Or turn the model off.")
-    listing.engine.probe(listing.model)
-    return "ready"
+    return listing.engine.probe(listing.model)
 
 
 def _try(name: str, check: Callable[[], str], fix: str) -> Finding:

@@ -2,6 +2,7 @@
 
 from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -104,10 +105,14 @@ def _change(actor: Actor, person: User, action: str, summary: str, **changes: ob
     record(actor, f"person.{action}", person.pk, summary, person.pk)
 
 
+def is_last_admin(person: User) -> bool:
+    admins = User.objects.filter(is_admin=True, is_active=True).values_list("pk", flat=True)
+    return list(admins[:2]) == [person.pk]
+
+
 def _keep_an_admin(leaving: User) -> None:
     Policy.lock()
-    admins = User.objects.filter(is_admin=True, is_active=True).values_list("pk", flat=True)
-    if list(admins[:2]) == [leaving.pk]:
+    if is_last_admin(leaving):
         raise Refusal(f"{leaving.email} is the last admin. Make someone else an admin first.")
 
 
@@ -153,7 +158,7 @@ def _reset(actor: Actor, person: User, what: str, **changes: object) -> None:
         action,
         summary,
         salt=new_salt(),
-        notice=notice,
+        notice=f"{person.current_notice} {notice}".strip(),
         notice_at=timezone.now(),
         **changes,
     )
@@ -164,7 +169,11 @@ def reset_password(actor: Actor, person: User) -> None:
     """The old password stops working. `links.password_link` then gives the way back in."""
     if not person.is_active:
         raise Refusal(f"{person.email} is deactivated.")
+    if actor.user == person:
+        raise Refusal("That would lock you out. Change your own password on your account page.")
     person.set_unusable_password()
+    # Or whoever had the account could come back by a single sign-on that they had linked.
+    SocialAccount.objects.filter(user=person).delete()
     _reset(actor, person, "password", password=person.password)
 
 

@@ -35,7 +35,6 @@ def mail_expiry_notices() -> None:
             )
             if not sent:
                 Credential.objects.filter(pk=credential.pk).update(expiry_mailed=False)
-                return
 
 
 def tidy() -> None:

@@ -14,6 +14,7 @@ from studio.core import crypto
 from studio.credentials.limits import Limits
 from studio.errors import Refusal, quoted
 from studio.generations import engines
+from studio.generations.engines import workflows
 from studio.generations.models import UNFINISHED, Generation, MediaModel
 from studio.generations.specs import Spec
 from studio.settings.environment import origin_of
@@ -134,6 +135,8 @@ def save(actor: Actor, model: MediaModel, secret: str = "") -> None:
     # Or whoever can edit the address could have the secret sent to themselves.
     if before and origin_of(before.url) != origin_of(model.url):
         model.encrypted_secret = model.secret_env = ""
+        if model.workflow == before.workflow:
+            model.workflow = workflows.without_secrets(model.workflow)
     if secret:
         model.encrypted_secret, model.secret_env = crypto.encrypt(secret), ""
     model.save()

@@ -113,8 +113,8 @@ def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
             f"This account has {MOST_UNFINISHED} unfinished generations. Wait, or cancel some."
         )
     if credential and credential.budget is not None:
-        spent = book.spent_in_period(credential.pk, credential.budget_period)
-        if generation.credits > (remaining := max(0, credential.budget - spent)):
+        remaining = book.budget_left(credential.pk, credential.budget, credential.budget_period)
+        if generation.credits > remaining:
             raise BudgetSpent(generation.credits, remaining, credential.budget_period)
     spender = buyer.credential_id or ""
     book.hold(account, generation.credits, generation.pk, spender, generation.model_id)

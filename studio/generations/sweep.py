@@ -6,14 +6,14 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from studio.accounts.models import Policy
 from studio.generations import files, queue, runner
 from studio.generations.catalog import LONGEST_TIME_LIMIT
 from studio.generations.endings import end_all
-from studio.generations.models import RESERVATION, Generation, Status, Worker
+from studio.generations.models import RESERVATION, Generation, MediaModel, Status, Worker
 
 LONGEST_QUEUED = timedelta(hours=24)
 
@@ -44,6 +44,11 @@ def recover() -> None:
         Status.FAILED,
         "No worker was free for it within a day.",
     )
+    end_all(
+        waiting.exclude(model_id__in=MediaModel.objects.values("pk")),
+        Status.FAILED,
+        "Its model was removed.",
+    )
     # Without a worker, messages would only pile up.
     if Worker.alive().exists():
         for model_id, count in waiting.values_list("model_id").annotate(Count("pk")):
@@ -61,12 +66,15 @@ def apply_retention() -> None:
     _discard_older(policy.keep_outputs_days, "output_file", "preview_file")
 
 
+def past_retention(days: int, column: str) -> QuerySet[Generation]:
+    cutoff = timezone.now() - timedelta(days=days)
+    return Generation.objects.filter(finished_at__lt=cutoff, **{f"{column}__gt": ""})
+
+
 def _discard_older(days: int | None, *columns: str) -> None:
     if days is None:
         return
-    due = Generation.objects.filter(
-        finished_at__lt=timezone.now() - timedelta(days=days), **{f"{columns[0]}__gt": ""}
-    )
+    due = past_retention(days, columns[0])
     while batch := list(due.values_list("pk", *columns)[:200]):
         files.discard(*(name for row in batch for name in row[1:]))
         due.filter(pk__in=[row[0] for row in batch]).update(**dict.fromkeys(columns, ""))

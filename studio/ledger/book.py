@@ -88,6 +88,10 @@ def spent_in_period(spender: str, period: str) -> int:
     return int(days.aggregate(total=Sum("credits", default=0))["total"])
 
 
+def budget_left(spender: str, budget: int, period: str) -> int:
+    return max(0, budget - spent_in_period(spender, period))
+
+
 def spent_by_day(spender: str, since: date) -> dict[date, int]:
     days = DailySpend.objects.filter(spender=spender, day__gte=since)
     return dict(days.values_list("day", "credits"))

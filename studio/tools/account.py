@@ -1,5 +1,7 @@
 """The tools that describe what is on offer and what can be spent."""
 
+from functools import partial
+
 from studio.core.database import in_thread
 from studio.generations import catalog
 from studio.generations.media.limits import MAX_INPUT_BYTES, MAX_PIXELS
@@ -36,6 +38,7 @@ def _describe(listing: catalog.Listing) -> Json:
     "model",
     "read",
     title="List models",
+    summary="See the models and their prices",
     description="List the models you can generate with: each one's id, price in credits, what its "
     "prompt is, whether it needs an input image, and its options, aspect ratios and limits. "
     "Call this before generate.",
@@ -62,6 +65,7 @@ async def list_models(call: Call, arguments: Arguments) -> Json:
     "credit",
     "read",
     title="Get credits",
+    summary="See the balance",
     description="Get the account's credits: balance can be spent now, and held is set aside for "
     "unfinished generations. budgetRemaining is what this credential may still spend in its "
     "budgetPeriod, or null if it has no budget.",
@@ -72,13 +76,11 @@ async def get_credits(call: Call, arguments: Arguments) -> Json:
     balance, held = await book.balance_and_held(principal.owner_id)
     if limits.budget is None:
         return {"balance": balance, "held": held, "budgetRemaining": None}
-    spent = await in_thread(
-        lambda: book.spent_in_period(principal.credential_id, limits.budget_period)
-    )
+    left = partial(book.budget_left, principal.credential_id, limits.budget, limits.budget_period)
     return {
         "balance": balance,
         "held": held,
-        "budgetRemaining": max(0, limits.budget - spent),
+        "budgetRemaining": await in_thread(left),
         "budget": limits.budget,
         "budgetPeriod": limits.budget_period,
     }

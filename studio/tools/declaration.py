@@ -14,12 +14,14 @@ Handler = Callable[[Any, Any], Awaitable[Any]]
 
 @dataclass(frozen=True, kw_only=True)
 class Tool:
-    """Used as a decorator on its handler, whose name and `arguments` type it takes."""
+    """It takes its name, and the type of its `arguments`, from its handler."""
 
     scope: Scope
     group: Literal["model", "credit", "generation"]
     category: Literal["read", "write", "delete"]
     title: str
+    # For the person who decides. The description is for the assistant.
+    summary: str
     description: str
     # The result's properties that are never null. None for a result with no structured part.
     result: Json | None

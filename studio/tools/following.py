@@ -3,6 +3,7 @@
 import asyncio
 import base64
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Literal
 
 import filetype
@@ -10,7 +11,7 @@ from django.db.models.functions import Left
 from pydantic import BeforeValidator, Field
 
 from studio.core.database import in_thread
-from studio.credentials.principal import current_principal
+from studio.credentials.principal import as_it_is_now
 from studio.errors import Refusal
 from studio.generations import files, ordering, reading, watcher
 from studio.generations.models import UNFINISHED, Generation
@@ -75,18 +76,13 @@ async def wait(call: Call, generation: Generation, seconds: float) -> Json:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await _follow(call, generation)
-        generation = await in_thread(lambda: _read_again(call, generation))
+        call.principal = await as_it_is_now(call.principal)
+        if denial := decide(call.principal, call.narrowing, wait_generation):
+            raise Refusal(
+                f"The wait for {generation.pk} ended. {denial.message}", reason=denial.reason
+            )
+        generation = await in_thread(partial(call.find, generation.pk))
     return _state(call, generation) | {"timedOut": generation.unfinished}
-
-
-def _read_again(call: Call, generation: Generation) -> Generation:
-    """The credential may have been narrowed or revoked while the call waited."""
-    principal = current_principal(call.principal.credential_id)
-    principal.keep_scopes(call.principal.limits.scopes)
-    call.principal = principal
-    if denial := decide(principal, call.narrowing, wait_generation):
-        raise Refusal(f"The wait for {generation.pk} ended. {denial.message}", reason=denial.reason)
-    return call.find(generation.pk)
 
 
 @tool(
@@ -94,6 +90,7 @@ def _read_again(call: Call, generation: Generation) -> Generation:
     "generation",
     "read",
     title="Get a generation",
+    summary="Check on a generation",
     description="Get a generation's state right now. Its status is reserved (waits for an input "
     "image), queued or processing, then completed, failed (see error) or cancelled. progress runs "
     "from 0 to 100. To wait for the end, use wait_generation instead of polling.",
@@ -112,6 +109,7 @@ class WaitArguments(OneGeneration):
     "generation",
     "read",
     title="Wait for a generation",
+    summary="Wait until one finishes",
     description="Wait until a generation is completed, failed or cancelled, and return its state. "
     "If timedOut is true it is still under way: call this again rather than generate again. "
     "A reserved generation does not start until it has its input image.",
@@ -140,6 +138,7 @@ def _download(call: Call, arguments: OneGeneration) -> list[Json]:
     "generation",
     "read",
     title="Download an output",
+    summary="Fetch a finished file",
     description="Get a link to a completed generation's file and, for an image, a small preview to "
     "look at. outputUrl needs no sign-in and lasts 15 minutes. Give it to the user, or fetch it.",
     result=None,
@@ -179,6 +178,7 @@ def _page(call: Call, arguments: ListArguments) -> Json:
     "generation",
     "read",
     title="List generations",
+    summary="Browse all generations",
     description="List the account's generations, newest first, with long prompts cut short. "
     "nextCursor is null on the last page.",
     result={"generations": list_of(record(**_SUMMARY))},

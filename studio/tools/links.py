@@ -73,7 +73,7 @@ def holder(tool: Tool, generation_id: UUID, signature: str) -> Principal:
         raise DeadLink("This link is not valid. Copy all of it.", "unknown_credential") from None
     principal = current_principal(credential_id)
     if int(ends) < timezone.now().timestamp():
-        raise DeadLink("This link has expired. Ask for a new one.", "token_expired", principal)
+        raise DeadLink("This link has expired. Ask for a new one.", "link_expired", principal)
     if denial := decide(principal, NO_NARROWING, tool):
         raise DeadLink(f"This link no longer works. {denial.message}", denial.reason, principal)
     return principal

@@ -8,15 +8,13 @@ from studio.errors import Refusal
 from studio.tools.call import Call
 from studio.tools.declaration import Json, Tool
 
-_BAD_INPUT = ("invalid", "not_found", "too_large", "unavailable")
-
 
 async def run(call: Call, tool: Tool, sent: dict[str, Any]) -> Json:
     call.log.uses.add(tool.name)
     try:
         result = await tool.handler(call, tool.arguments.read(sent))
     except Refusal as refusal:
-        (call.log.fail if refusal.reason in _BAD_INPUT else call.log.refuse)(refusal.reason)
+        call.log.end(refusal.reason)
         # Text only: clients check a structured part against the output schema and hide the words.
         return _result([_text(str(refusal))], isError=True)
     if tool.result is None:

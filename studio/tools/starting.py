@@ -116,6 +116,7 @@ async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
     "generation",
     "write",
     title="Generate",
+    summary="Start a generation, spending credits",
     description="Start a generation and return its generationId. Its price in credits is held now, "
     "spent if it completes and refunded otherwise. If uploadRequired is true, it waits up to an "
     "hour for an input image: PUT the file's bytes to uploadUrl, have the user open uploadUrl, or "
@@ -168,6 +169,7 @@ def _upload(call: Call, arguments: UploadArguments) -> Generation:
     "generation",
     "write",
     title="Upload an input image",
+    summary="Send an image to work on",
     description=f"Give a reserved generation its input image ({INPUT_FORMATS}), which starts it. "
     "Use this for small images whose bytes you have. For a file on disk or a large image, use the "
     "uploadUrl that generate returned.",
@@ -194,6 +196,7 @@ def _cancel(call: Call, arguments: OneGeneration) -> Json:
     "generation",
     "delete",
     title="Cancel a generation",
+    summary="Stop unfinished work",
     description="Cancel an unfinished generation and refund its credits. It is safe to repeat: one "
     "that has ended keeps its status, and creditsRefunded is all that was ever refunded for it. "
     "Work that a remote engine has begun and cannot stop is not cancelled.",

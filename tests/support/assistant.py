@@ -4,7 +4,7 @@ import asyncio
 import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import httpx2
 from mcp import Client
@@ -92,6 +92,26 @@ class Assistant:
 
     def wait(self, generation_id, seconds=100):
         return self.call("wait_generation", generationId=generation_id, timeoutSeconds=seconds)
+
+    @contextmanager
+    def open_wait(self, generation_id):
+        """Yields the events still to come, once the server has begun to wait."""
+        call = {
+            "name": "wait_generation",
+            "arguments": {"generationId": generation_id},
+            "_meta": {"progressToken": 1},
+        }
+        body, headers = envelope("tools/call", call)
+        with http.stream(
+            "POST",
+            self.url,
+            json=body,
+            headers=headers | self.headers | {"Accept": "text/event-stream"},
+        ) as waiting:
+            events = (line for line in waiting.iter_lines() if line.startswith("data:"))
+            assert "notifications/progress" in next(events)
+            assert waiting.headers["cache-control"] == "no-store"
+            yield (event for event in events if "notifications/progress" not in event)
 
     def output(self, generation_id):
         done = self.wait(generation_id)

@@ -98,7 +98,7 @@ def block(request: Request, client_id: int) -> HttpResponse:
         "Its connections are revoked, and nobody can approve it again. While registration is "
         "open, the same program can come back under a new id.",
         "Block client",
-        facts={"Live connections": live},
+        facts={"Active connections": live},
         asks_reason=True,
     )
 

@@ -18,7 +18,7 @@ from studio.activity import usage
 from studio.activity.models import ANY_REQUEST, Use
 from studio.core.crypto import digest
 from studio.credentials import keyformat
-from studio.credentials.models import Credential, KeySecret, Kind
+from studio.credentials.models import ID_PATTERN, Credential, KeySecret, Kind
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, actor_of, confirmation, page_of
 from studio.dashboard.views.credentials import with_last_use
@@ -29,9 +29,8 @@ from studio.scopes import ALL_SCOPES
 from studio.tools.advice import IDLE_AFTER
 
 _SECRET = re.compile(r"stk_[0-9A-Za-z]+|st[ar]_[\w-]{20,}")
-_ID = re.compile(r"(key|con)_\w{14}")
 _FRAGMENT_END = re.compile(r"[….*]*(\w{4})")
-_STATES = ("live", "expiring", "idle", "never used", "no budget", "expired", "revoked")
+_STATES = ("active", "expiring", "idle", "never used", "no budget", "expired", "revoked")
 
 
 def _choice(anything: str, values: tuple[str, ...]) -> forms.ChoiceField:
@@ -71,7 +70,7 @@ def _without_secret(text: str) -> str:
 
 
 def _searched(text: str) -> Q:
-    if _ID.fullmatch(text):
+    if ID_PATTERN.fullmatch(text):
         return Q(pk=text)
     if text.startswith(keyformat.PREFIX):
         secrets = KeySecret.objects.filter(fragment__startswith=keyformat.head(text))
@@ -93,7 +92,7 @@ def _in_state(state: str) -> QuerySet[Credential]:
     old_enough = everything.live().filter(created_at__lt=timezone.now() - IDLE_AFTER)
     return {
         "": everything.all(),
-        "live": everything.live(),
+        "active": everything.live(),
         "expiring": everything.expiring(),
         "idle": old_enough.filter(~Exists(recently), Exists(uses)),
         "never used": everything.live().filter(~Exists(uses)),
@@ -139,7 +138,7 @@ def listing(request: Request) -> HttpResponse:
 def revoke(request: Request) -> HttpResponse:
     """Asks first, with the count. `which` says whether the ticked rows or the filter is meant."""
     which, fields = request.POST.get("which"), _filter_fields(request)
-    ticked = list(filter(_ID.fullmatch, request.POST.getlist("selected")))
+    ticked = list(filter(ID_PATTERN.fullmatch, request.POST.getlist("selected")))
     if which not in ("selected", "matching"):
         raise Refusal("Say whether to revoke the selected credentials or all that match.")
     chosen = Credential.objects.filter(pk__in=ticked)

@@ -90,6 +90,7 @@ def detail(request: Request, person_id: int) -> HttpResponse:
         "person": person,
         "ceiling_form": CeilingForm(initial={"ceiling": list(person.ceiling)}),
         "live_count": Credential.objects.live().filter(owner=person).count(),
+        "last_admin": people.is_last_admin(person),
         "has_second_factor": person.authenticator_set.exists(),
         "events": Event.objects.filter(owner=person).order_by("-at")[:10],
     }
@@ -179,7 +180,7 @@ def deactivate(request: Request, person_id: int) -> HttpResponse:
         f"Deactivate {person.email}?",
         "They are signed out, and all their keys and connections are revoked for good.",
         "Deactivate",
-        facts={"Live credentials": live, "Last signed in": ago(person.last_login)},
+        facts={"Active credentials": live, "Last signed in": ago(person.last_login)},
         asks_reason=True,
     )
 

@@ -5,11 +5,13 @@ from django.contrib import messages
 from django.forms.models import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 
 from studio.accounts.models import LONGEST_KEY_DAYS, Policy
 from studio.dashboard.forms.base import Form
-from studio.dashboard.pages import Request, actor_of
+from studio.dashboard.pages import Request, actor_of, confirmation
 from studio.flows import installation
+from studio.generations import sweep
 
 
 def _retention(label: str) -> forms.IntegerField:
@@ -51,6 +53,18 @@ class PolicyForm(Form):
 def settings(request: Request) -> HttpResponse:
     form = PolicyForm(request.POST or None, initial=model_to_dict(Policy.current()))
     if form.is_valid():
+        days = form.cleaned_data["keep_outputs_days"]
+        doomed = sweep.past_retention(days, "output_file").count() if days else 0
+        if doomed and "confirmed" not in request.POST:
+            return confirmation(
+                request,
+                f"Delete {doomed:,} output{pluralize(doomed)}?",
+                "They are older than the retention you chose, and go for good within minutes.",
+                "Save and delete",
+                carried=[
+                    (name, request.POST[name]) for name in form.fields if name in request.POST
+                ],
+            )
         installation.change_policy(actor_of(request), **form.cleaned_data)
         messages.success(request, "The settings are saved.")
         return redirect("admin-settings")

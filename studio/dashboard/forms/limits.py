@@ -72,7 +72,10 @@ class LimitsForm(Form):
             raise forms.ValidationError(str(refusal)) from None
 
     def limits(self) -> Limits:
-        given = self.readable()
+        return self.limits_from(self.readable())
+
+    @staticmethod
+    def limits_from(given: dict[str, Any]) -> Limits:
         return Limits(
             scopes=known_scopes(given.get("scopes", ())),
             tools=tuple(given.get("tools", ())) if given.get("limit_tools") else None,
@@ -88,6 +91,12 @@ class LimitsForm(Form):
         return any(self[name].value() not in (None, "", False) for name in _FINER)
 
 
+class ConsentForm(LimitsForm):
+    """Only what the page shows. The rest can be narrowed afterwards."""
+
+    limit_tools = tools = limit_models = rate_limit = addresses = None  # type: ignore[assignment]
+
+
 class RenameForm(Form):
     name = forms.CharField(max_length=LONGEST_NAME)
 
@@ -98,6 +107,13 @@ class KeyForm(LimitsForm, OnceOnly):
         widget=forms.TextInput({"placeholder": "Where you will use it", "autocomplete": "off"}),
     )
     days = forms.IntegerField(label="Expires after (days)", min_value=1, max_value=LONGEST_KEY_DAYS)
+
+    def clean(self) -> None:
+        """A key cannot be widened later, so one that allows nothing is surely a slip."""
+        limits = self.limits_from(self.cleaned_data)
+        for field in ("scopes", "tools", "models"):
+            if getattr(limits, field) == () and field not in self.errors:
+                self.add_error(field, "Tick at least one.")
 
 
 class NarrowForm(LimitsForm):

@@ -19,7 +19,12 @@ _COLUMNS = (
 
 
 class ModelForm(Form):
-    id = forms.SlugField(label="Id", max_length=60, help_text="What assistants pass as modelId.")
+    id = forms.SlugField(
+        label="Id",
+        max_length=60,
+        help_text="What assistants pass as modelId.",
+        error_messages={"invalid": "Use letters, digits, hyphens or underscores."},
+    )
     name = forms.CharField(max_length=100, required=False)
     description = forms.CharField(
         max_length=500,
@@ -28,9 +33,7 @@ class ModelForm(Form):
         widget=forms.Textarea({"rows": 2}),
     )
     output = forms.ChoiceField()
-    url = forms.CharField(
-        label="Address", max_length=500, help_text="An OpenAI-compatible address includes its /v1."
-    )
+    url = forms.CharField(label="Address", max_length=500)
     secret = forms.CharField(
         required=False,
         max_length=4000,
@@ -47,12 +50,7 @@ class ModelForm(Form):
     sizes = forms.CharField(
         required=False, help_text="Such as 1024x1024, 16:9=1344x768. Blank offers the usual ones."
     )
-    options = forms.CharField(
-        required=False,
-        widget=lines(3),
-        help_text="One a line, with the default first: quality = medium, low, high. "
-        "In a workflow, name the node too: 3.steps = 20, 30.",
-    )
+    options = forms.CharField(required=False, widget=lines(3))
     credits = forms.IntegerField(label="Price in credits", min_value=0)
     concurrency = forms.IntegerField(label="Simultaneous jobs", min_value=1)
     time_limit = forms.IntegerField(label="Time limit (seconds)", min_value=1)
@@ -72,6 +70,8 @@ class ModelForm(Form):
         self._graph, self._workflow_error = model.workflow, ""
         for name in set(_ENGINE_SETTINGS).difference(engine.settings):
             del self.fields[name]
+        for name, hint in engine.hints.items():
+            self.fields[name].help_text = hint
         if not model._state.adding:
             del self.fields["id"]
         offer(self.fields["output"], [(kind, kind.capitalize()) for kind in engine.outputs])

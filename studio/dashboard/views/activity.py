@@ -11,7 +11,7 @@ from django.utils.http import content_disposition_header
 
 from studio.activity import export
 from studio.activity.models import LIST_TOOLS, Call, Event, Outcome
-from studio.credentials.models import Credential
+from studio.credentials.models import ID_PATTERN, Credential
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, page_of
 from studio.tools.registry import TOOLS
@@ -20,7 +20,7 @@ from studio.tools.registry import TOOLS
 class ActivityFilter(Form):
     show = forms.ChoiceField(choices=[("calls", "Calls"), ("changes", "Changes")], required=False)
     credential = forms.CharField(
-        required=False, widget=forms.TextInput({"placeholder": "Credential id", "class": "mono"})
+        required=False, widget=forms.TextInput({"placeholder": "Name or id"})
     )
     person = forms.EmailField(required=False, widget=forms.EmailInput({"placeholder": "Email"}))
     tool = forms.ChoiceField(
@@ -39,6 +39,14 @@ def _given(**conditions: object) -> dict[str, object]:
     return {name: value for name, value in conditions.items() if value}
 
 
+def _credential_ids(request: Request, typed: str, everyone: bool) -> list[str]:
+    """What was typed is among them, so that a name that matches nothing finds nothing."""
+    if ID_PATTERN.fullmatch(typed):
+        return [typed]
+    credentials = Credential.objects if everyone else request.user.credentials
+    return [typed, *credentials.filter(name__icontains=typed).values_list("pk", flat=True)[:500]]
+
+
 def _filtered(
     request: Request, form: ActivityFilter, everyone: bool
 ) -> tuple[QuerySet[Event], QuerySet[Call]]:
@@ -51,10 +59,9 @@ def _filtered(
         at__gte=_moment(given["since"], time.min),
         at__lte=_moment(given["until"], time.max),
     )
-    events = Event.objects.filter(**shared, **_given(subject=given["credential"]))
-    of_calls = _given(
-        credential_id=given["credential"], tool=given["tool"], outcome=given["outcome"]
-    )
+    ids = given["credential"] and _credential_ids(request, given["credential"], everyone)
+    events = Event.objects.filter(**shared, **_given(subject__in=ids))
+    of_calls = _given(credential_id__in=ids, tool=given["tool"], outcome=given["outcome"])
     calls = Call.objects.filter(**shared, **of_calls)
     if given["outcome"] not in ("", Outcome.OK):
         # Spelled as the partial index is, so that the database uses it.
@@ -73,7 +80,13 @@ def listing(request: Request, everyone: bool = False) -> HttpResponse:
     changes = request.GET.get("show") == "changes"
     rows: QuerySet[Any] = events if changes else named(calls)
     page = page_of(request, rows.prefetch_related("owner").order_by("-at"))
-    context = {"form": form, "page": page, "changes": changes, "everyone": everyone}
+    context = {
+        "form": form,
+        "page": page,
+        "changes": changes,
+        "everyone": everyone,
+        "filtered": set(form.changed_data) - {"show"},
+    }
     return render(request, "activity.html", context)
 
 

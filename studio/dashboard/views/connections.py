@@ -30,6 +30,7 @@ def listing(request: Request) -> HttpResponse:
 def connect(request: Request) -> HttpResponse:
     url = endpoint_url(request)
     context = {
+        "section": "connections",
         "url": url,
         "snippets": snippets.for_oauth(url),
         "reachable": public.hosted_assistants_can_reach(),

@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from studio.core import public
 from studio.credentials.principal import Principal
-from studio.dashboard.forms.limits import LimitsForm
+from studio.dashboard.forms.limits import ConsentForm
 from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.views.errors import message_page
 from studio.errors import Refusal
@@ -29,13 +29,13 @@ def _send_back(request: Request, error: authorization.SendBack) -> HttpResponse:
     return response
 
 
-def _first_form(request: Request, asked: tuple[str, ...]) -> LimitsForm:
+def _first_form(request: Request, asked: tuple[str, ...]) -> ConsentForm:
     """Spending is ticked only if the client asked for it."""
     ticked = QueryDict(mutable=True)
     wanted = asked or [scope for scope in ALL_SCOPES if scope != Scope.GENERATE]
     ticked.setlist("scopes", [scope for scope in wanted if scope in request.user.ceiling])
     ticked["budget_period"] = "month"
-    return LimitsForm(ticked, owner=request.user)
+    return ConsentForm(ticked, owner=request.user)
 
 
 # Browsers hold the redirect that follows a form to form-action too.
@@ -53,7 +53,7 @@ def authorize(request: Request) -> HttpResponse:
         form = _first_form(request, asked.scopes)
     elif "allow" not in request.POST:
         return _send_to(asked.error_location("access_denied"))
-    elif (form := LimitsForm(request.POST, owner=person)).is_valid():
+    elif (form := ConsentForm(request.POST, owner=person)).is_valid():
         with form.showing_refusals():
             return _send_to(authorization.approve(actor, person, asked, form.limits()))
     held = asked.scopes_already_held(person)

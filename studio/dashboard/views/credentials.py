@@ -73,6 +73,7 @@ def _trail(credential: Credential) -> list[Step]:
                 "The assistant has not collected its token. Connect again from the assistant.",
             ),
         ]
+    listed = usage.last_use(credential.pk, LIST_TOOLS)
     return [
         *start,
         Step(
@@ -80,7 +81,7 @@ def _trail(credential: Credential) -> list[Step]:
             usage.first_use(credential.pk),
             "Nothing has arrived. Check the URL in the assistant, then restart it.",
         ),
-        Step("Last listed its tools", usage.last_use(credential.pk, LIST_TOOLS)),
+        Step("Last listed its tools" if listed else "Has not listed its tools", listed),
     ]
 
 
@@ -105,6 +106,7 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         "advice": advised,
         "advised": advised.suggested
         and Preview(Principal(advised.suggested, credential.owner.ceiling)),
+        "first_used": usage.first_use(credential.pk),
         "spent": book.spent_in_period(credential.pk, credential.budget_period),
         "overlap": _overlap(credential),
         "trail": _trail(credential),
@@ -132,7 +134,8 @@ def narrow(request: Request, credential_id: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             granting.narrow(actor_of(request), credential, form.limits(), form.cleaned_data["days"])
-            messages.success(request, "Saved. It holds from the very next request.")
+            if form.limits() != credential.limits or form.cleaned_data["days"]:
+                messages.success(request, "Saved. It holds from the very next request.")
             return redirect(credential)
     limits = form.limits() if form.is_bound else credential.limits
     context = {

@@ -1,9 +1,11 @@
 """The gallery, and one generation in it."""
 
 import mimetypes
+from datetime import UTC, datetime
 from uuid import UUID
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
 from django.db.models.functions import Left
 from django.http import Http404, HttpResponse
@@ -19,13 +21,17 @@ from studio.generations.models import Generation, MediaModel, Status
 
 _PAGE_SIZE = 24
 _BY_HAND = "by-hand"
+_PLAUSIBLE_TIME = (
+    MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
+    MaxValueValidator(datetime(3000, 1, 1, tzinfo=UTC)),
+)
 
 
 class GalleryFilter(Form):
     status = forms.ChoiceField(choices=[("", "Any status"), *Status.choices], required=False)
     model = forms.ChoiceField(required=False)
     credential = forms.ChoiceField(required=False)
-    since = forms.DateTimeField(required=False, widget=forms.HiddenInput)
+    since = forms.DateTimeField(required=False, validators=_PLAUSIBLE_TIME)
 
 
 def cards_of(request: Request) -> QuerySet[Generation]:

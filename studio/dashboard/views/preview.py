@@ -12,14 +12,15 @@ from django.utils import timezone
 
 from studio.activity import usage
 from studio.activity.models import LIST_TOOLS
-from studio.credentials.limits import Limits
+from studio.credentials.limits import Limits, require_narrower
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal, principal_of
 from studio.dashboard.forms.base import Form, offer
 from studio.dashboard.forms.limits import KeyForm, LimitsForm
 from studio.dashboard.pages import Request, endpoint_url
-from studio.dashboard.views.credentials import visible_credentials
+from studio.dashboard.views.credentials import owned, visible_credentials
 from studio.dashboard.views.keys import PRESETS
+from studio.errors import Refusal
 from studio.scopes import ALL_SCOPES, known_scopes
 from studio.tools import narrowing
 from studio.tools.access import NO_NARROWING
@@ -101,10 +102,18 @@ def tester(request: Request) -> HttpResponse:
 def panel(request: Request) -> HttpResponse:
     """The live preview beside the key, narrowing and consent forms."""
     form = KeyForm(request.POST, owner=request.user)
-    days = form.readable().get("days")
+    limits, days = form.limits(), form.readable().get("days")
+    typed = (form[name] for name in ("budget", "rate_limit", "addresses"))
+    problems = [f"{field.label}: {error}" for field in typed for error in field.errors]
+    if narrowed := request.GET.get("narrowing"):
+        try:
+            require_narrower(limits, owned(request, narrowed).limits)
+        except Refusal as refusal:
+            problems.append(str(refusal))
     context = {
+        "preview": Preview(Principal(limits, request.user.ceiling)),
         "expires_at": days and timezone.now() + timedelta(days=days),
-        "preview": Preview(Principal(form.limits(), request.user.ceiling)),
+        "problems": problems,
         "for_assistant": "assistant" in request.GET,
     }
     return render(request, "preview/panel.html", context)

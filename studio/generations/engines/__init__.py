@@ -2,6 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 
@@ -22,6 +23,8 @@ class Engine(ABC):
     label = ""
     # Which of url, secret, remote_model, needs_input, sizes, options and workflow an admin sets.
     settings: tuple[str, ...] = ()
+    # Help for any of those, on the admin's form.
+    hints: Mapping[str, str] = {}
     outputs: tuple[str, ...] = ("image",)
     # Whether work that has reached the engine can be stopped. If not, a cancel is refused.
     stoppable = False
@@ -44,8 +47,9 @@ class Engine(ABC):
         """Why the model cannot run here, for the admin. Empty if it can."""
         return ""
 
-    def probe(self, model: MediaModel) -> None:  # noqa: B027
+    def probe(self, model: MediaModel) -> str:
         """For `studio doctor`: refuses if the engine does not answer. It must cost nothing."""
+        return "ready"
 
     def stop(self, model: MediaModel, remote_id: str) -> None:  # noqa: B027
         """Stops that one remote job, if it still runs."""

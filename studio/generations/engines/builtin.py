@@ -48,7 +48,7 @@ class SvgRender(Engine):
         )
 
     def check_order(self, model: MediaModel, order: Order) -> None:
-        svg.checked(order.prompt)
+        svg.checked(order.prompt, order.options.get("width"))
 
     def run(self, job: Job) -> None:
         job.isolated(

@@ -33,6 +33,10 @@ _SEED = Option(
 class ComfyUI(remote.RemoteEngine):
     label = "ComfyUI"
     settings = ("url", "secret", "workflow", "sizes", "options")
+    hints = {
+        "url": "Like http://gpu.internal:8188.",
+        "options": "One node's input a line, with the default first: 3.steps = 20, 30.",
+    }
     outputs = ("image", "audio", "video")
     stoppable = True
     probe_path = "queue"

@@ -31,6 +31,11 @@ def _sizes(model: MediaModel) -> dict[str, tuple[int, int]]:
 class OpenAICompatible(remote.RemoteEngine):
     label = "OpenAI-compatible"
     settings = ("url", "secret", "remote_model", "needs_input", "sizes", "options")
+    hints = {
+        "url": "Including its /v1, like https://engine.example/v1.",
+        "remote_model": "Blank sends the id.",
+        "options": "One a line, with the default first: quality = medium, low, high.",
+    }
     outputs = ("image", "audio")
     probe_path = "models"
 

@@ -19,11 +19,8 @@ LARGEST_JSON = 32 * 2**20
 _SUBMIT_TRIES = 4
 _READ_TRIES = 6
 _NEVER_ARRIVED = (httpx2.ConnectError, httpx2.ConnectTimeout)
-# URLs, network addresses, file paths, dotted host names and whatever looks like a token.
-_PRIVATE = re.compile(
-    r"\S+://\S+|\S*\d+\.\d+\.\d+\S*|\S*\w:\d{2,5}\b\S*|\S*::\S*|\S*[/\\]\S*[/\\]\S*"
-    r"|\S*\w\.[a-z]{2,}\S*|\S*[\w*-]{28,}\S*|\bsk-\S+"
-)
+# Found in URLs, network addresses, file paths, dotted host names and whatever looks like a token.
+_PRIVATE = re.compile(r"://|::|\d\.\d+\.\d|\w:\d\d|[/\\].*[/\\]|\w\.[a-z]{2}|[\w*-]{28}|\bsk-")
 
 
 class JunkReply(Refusal):
@@ -35,12 +32,13 @@ class RemoteEngine(Engine):
     # A path that is free to ask for.
     probe_path = ""
 
-    def probe(self, model: MediaModel) -> None:
+    def probe(self, model: MediaModel) -> str:
         with client(model, 5) as http, http.stream("GET", self.probe_path) as response:
             if response.status_code in (401, 403):
                 raise Refusal("The engine refused our secret. Set it again on the Models page.")
             if response.is_server_error:
                 raise Refusal(f"The engine answers HTTP {response.status_code}. Look at its log.")
+        return "it answers"
 
     def problem(self, model: MediaModel) -> str:
         if model.secret_env and not secret_of(model):
@@ -72,11 +70,11 @@ def client(model: MediaModel, seconds: float = 30) -> httpx2.Client:
 
 def scrubbed(model: MediaModel, text: object) -> str:
     """An engine's own words, without anything that describes our side of the wall."""
-    line = str(text).strip().partition("\n")[0][:1000]
+    line = str(text).strip().partition("\n")[0]
     for private in filter(None, (secret_of(model), urlsplit(model.url).hostname)):
-        line = line.replace(private, "[…]")
-    printable = "".join(filter(str.isprintable, line.partition("Traceback")[0]))
-    return _PRIVATE.sub("[…]", printable)[:240].strip()
+        line = line.replace(private, "://")
+    words = line[:1000].partition("Traceback")[0].split()
+    return " ".join("[…]" if _PRIVATE.search(w) or not w.isprintable() else w for w in words)[:240]
 
 
 def json_of(job: Job, response: httpx2.Response) -> dict[str, Any]:

@@ -21,6 +21,7 @@ def _voice_files(model: MediaModel) -> list[Path]:
 class Speech(Engine):
     label = "Piper speech"
     settings = ("remote_model",)
+    hints = {"remote_model": "A Piper voice, like en_US-ljspeech-medium."}
     outputs = ("audio",)
 
     def spec(self, model: MediaModel) -> Spec:
@@ -36,6 +37,10 @@ class Speech(Engine):
 
     def problem(self, model: MediaModel) -> str:
         return "" if find_spec("piper") else "Piper is not installed. Install the speech extra."
+
+    def probe(self, model: MediaModel) -> str:
+        present = all(file.exists() for file in _voice_files(model))
+        return "ready" if present else "its voice will be downloaded on first use"
 
     def run(self, job: Job) -> None:
         files = _voice_files(job.model)

@@ -17,7 +17,7 @@ ROLES: dict[str, type] = {"prompt": str, "image": str, "width": int, "height": i
 LARGEST_SEED = 2**31 - 1
 _SEED_INPUTS = ("seed", "noise_seed")
 _TEXT_INPUTS = ("text", "prompt", "tags", "positive_prompt", "value", "string")
-_SECRET_INPUT = re.compile("key|token|secret|password|auth", re.IGNORECASE)
+_SECRET_INPUT = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 _RATIOS = ((1, 1), (4, 3), (3, 4), (3, 2), (2, 3), (16, 9), (9, 16))
 
 
@@ -44,7 +44,16 @@ def read(content: bytes) -> Graph:
         graph = graph.get("prompt", graph)
     if not (isinstance(graph, dict) and graph and all(map(_is_node, graph.values()))):
         raise _refusal("This is not a ComfyUI workflow in the API format. Use Export (API).")
+    _restore_whole_numbers(graph)
     return graph
+
+
+def _restore_whole_numbers(graph: Graph) -> None:
+    """ComfyUI takes "512" and 512.0 for 512, and a job must still be able to set those."""
+    for node in graph.values():
+        for name in node["inputs"].keys() & {"width", "height", *_SEED_INPUTS}:
+            if number := re.fullmatch(r"(\d{1,20})(\.0)?", str(node["inputs"][name])):
+                node["inputs"][name] = int(number[1])
 
 
 def _is_node(node: object) -> bool:
@@ -64,6 +73,15 @@ def inputs(graph: Graph, kind: Any = str | int | float) -> dict[str, str]:
         for name, value in node["inputs"].items()
         if isinstance(value, kind)
     }
+
+
+def without_secrets(graph: Graph) -> Graph:
+    graph = copy.deepcopy(graph)
+    for node in graph.values():
+        for name, value in node["inputs"].items():
+            if isinstance(value, str) and _SECRET_INPUT.search(name):
+                node["inputs"][name] = ""
+    return graph
 
 
 def input_name(binding: str) -> str:
@@ -88,12 +106,10 @@ def guess_bindings(graph: Graph) -> dict[str, str]:
 
     positive, negative = _upstream(graph, "positive"), _upstream(graph, "negative")
 
-    def unlikelihood(binding: str) -> tuple[bool, bool]:
-        node_id = binding.partition(".")[0]
-        return node_id not in positive, node_id in negative
-
+    texts = {binding: binding.partition(".")[0] for binding in named(str, *_TEXT_INPUTS)}
     candidates = {
-        "prompt": sorted(named(str, *_TEXT_INPUTS), key=unlikelihood),
+        "prompt": [binding for binding, node_id in texts.items() if node_id in positive]
+        + [binding for binding, node_id in texts.items() if node_id not in negative],
         "image": named(str, "image"),
         "width": named(int, "width"),
         "height": named(int, "height"),

@@ -13,7 +13,7 @@ DPI = 96
 _NAMESPACE = "http://www.w3.org/2000/svg"
 # The renderer reads any other href as the path of a local file.
 _SAFE_HREF = re.compile(r"#[\w.:-]+\Z|data:image/(png|jpe?g);base64,")
-_LENGTH = re.compile(r"\s*(\d+(?:\.\d+)?(?:e\d\d?)?)\s*(px|pt|pc|mm|cm|in|)\s*")
+_LENGTH = re.compile(r"(\d+(?:\.\d+)?(?:e\d\d?)?) ?(px|pt|pc|mm|cm|in|)")
 _PIXELS = {
     "": 1,
     "px": 1,
@@ -34,16 +34,16 @@ def _local(name: str) -> str:
 
 
 def _pixels(length: str) -> float:
-    match = _LENGTH.fullmatch(length)
+    match = _LENGTH.fullmatch(length.strip())
     return float(match[1]) * _PIXELS[match[2]] if match else 0
 
 
-def _check_size(root: ElementTree.Element) -> None:
+def _check_size(root: ElementTree.Element, drawn_width: int | None) -> None:
     """Refuses the plainly oversized at once. The sandbox's memory limit catches the rest."""
     box = [*root.get("viewBox", "").replace(",", " ").split(), "", "", "", ""]
-    require_within_pixel_limit(
-        _pixels(root.get("width", box[2])), _pixels(root.get("height", box[3]))
-    )
+    width, height = _pixels(root.get("width", box[2])), _pixels(root.get("height", box[3]))
+    scale = drawn_width / width if drawn_width and width else 1
+    require_within_pixel_limit(width * scale, height * scale)
 
 
 def _check_references(element: ElementTree.Element) -> None:
@@ -55,7 +55,7 @@ def _check_references(element: ElementTree.Element) -> None:
             )
 
 
-def checked(source: str) -> str:
+def checked(source: str, width: int | None) -> str:
     """The source written out again, so that the renderer sees exactly what was checked."""
     try:
         root = fromstring(source.lstrip("\ufeff \t\r\n"))
@@ -67,7 +67,7 @@ def checked(source: str) -> str:
         ) from None
     if root.tag not in ("svg", f"{{{_NAMESPACE}}}svg"):
         raise _refusal("The prompt must be SVG source, with <svg> as its root element.")
-    _check_size(root)
+    _check_size(root, width)
     for element in root.iter():
         _check_references(element)
         if not element.tag.startswith("{"):

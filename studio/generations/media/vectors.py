@@ -1,7 +1,9 @@
 """Draws SVG as pixels, and traces pixels as SVG."""
 
 import io
+import os
 import re
+import sys
 from pathlib import Path
 
 import font_roboto
@@ -15,6 +17,8 @@ from studio.generations.media import images, svg
 # Tracing a noisy image gives megabytes of paths, and more with every pixel.
 _TRACED_SIDE = 1024
 _FONT = "Roboto"
+_WARNINGS = Path("warnings")
+_NO_GLYPH = re.compile(r"No fonts with a .*/(U\+\w+) character")
 
 
 def _draw(source: str, width: int | None = None) -> bytes:
@@ -23,6 +27,7 @@ def _draw(source: str, width: int | None = None) -> bytes:
         svg_string=source,
         width=width,
         dpi=svg.DPI,
+        log_information=True,
         font_dirs=[str(Path(font_roboto.__file__).parent / "files")],
         font_family=_FONT,
         serif_family=_FONT,
@@ -34,10 +39,18 @@ def _draw(source: str, width: int | None = None) -> bytes:
 
 
 def render(source: str, target: str, width: int | None) -> None:
+    # The renderer only prints a warning when it draws an empty box in place of a character.
+    with _WARNINGS.open("w") as warnings:
+        os.dup2(warnings.fileno(), sys.stdout.fileno())
     try:
-        Path(target).write_bytes(_draw(svg.checked(source), width))
+        Path(target).write_bytes(_draw(svg.checked(source, width), width))
     except ValueError as error:
         raise Refusal(f"The SVG could not be drawn: {error}.") from None
+    if missing := _NO_GLYPH.search(_WARNINGS.read_text(errors="replace")):
+        raise Refusal(
+            f"No font on this server has the character {missing[1]}. "
+            "Draw it as a path, or ask an admin to install a font for it."
+        )
     images.preview(target)
 
 
