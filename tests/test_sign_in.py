@@ -32,7 +32,7 @@ def code(secret, steps_ahead=0):
 
 def add_authenticator_app(person):
     page = person.web.get("/accounts/2fa/totp/activate/")
-    secret = page.one("#authenticator_secret")["value"]
+    secret = page.one("#authenticator-secret").get_text()
     return secret, person.web.submit(page, code=code(secret))
 
 
@@ -145,6 +145,7 @@ def test_single_sign_on_admits_only_invited_and_verified_addresses(installation,
                 expect(tab.locator("h1")).to_have_text(heading)
             tab.get_by_role("link", name="New key").click()
             tab.get_by_label("Name", exact=True).fill("By single sign-on")
+            tab.check("[value=read]")
             tab.get_by_role("button", name="Create key").click()
             expect(tab.locator("#key")).to_contain_text("stk_")
 

@@ -2,9 +2,6 @@
 
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.conf import settings
 from prometheus_client import CollectorRegistry, Counter, Histogram, multiprocess
@@ -29,16 +26,13 @@ def observe(tool: str, outcome: str, reason: str, seconds: float) -> None:
     _durations.labels(tool).observe(seconds)
 
 
-@contextmanager
-def shared_by_children() -> Iterator[None]:
+def share_between_children(port: int) -> None:
     """Any of the web processes may get the scrape, so they count into files that all can read."""
-    folder = os.environ[_FOLDER_VARIABLE] = tempfile.mkdtemp(
-        dir=settings.DATA_DIR, prefix="metrics-"
-    )
-    try:
-        yield
-    finally:
+    if settings.METRICS_TOKEN:
+        folder = settings.DATA_DIR / "metrics" / str(port)
         shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        os.environ[_FOLDER_VARIABLE] = str(folder)
 
 
 def registry() -> CollectorRegistry:

@@ -99,24 +99,8 @@ class Call(models.Model):
         return REASONS.get(self.reason, self.reason)
 
 
-class Use(models.Model):
-    """A day's tally of one thing that a credential relied on: a tool, or a name from above."""
-
-    credential_id = models.CharField(max_length=20)
-    name = models.CharField(max_length=40)
-    day = models.DateField()
-    count = models.PositiveIntegerField()
-    first_at = models.DateTimeField()
-    last_at = models.DateTimeField()
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["credential_id", "name", "day"], name="one_use_a_day")
-        ]
-
-
-class RefusalTally(models.Model):
-    """A day's refusals of one credential for one reason."""
+class Tally(models.Model):
+    """How often something with a name happened to one credential on one day."""
 
     credential_id = models.CharField(max_length=20, blank=True)
     name = models.CharField(max_length=40)
@@ -126,11 +110,22 @@ class RefusalTally(models.Model):
     last_at = models.DateTimeField()
 
     class Meta:
+        abstract = True
         constraints = [
             models.UniqueConstraint(
-                fields=["credential_id", "name", "day"], name="one_refusal_tally_a_day"
+                fields=["credential_id", "name", "day"], name="one_%(class)s_a_day"
             )
         ]
+
+
+class Use(Tally):
+    """Named for what the credential relied on: a tool, or one of the names at the top."""
+
+
+class RefusalTally(Tally):
+    """Named for the reason."""
+
+    class Meta(Tally.Meta):
         indexes = [
             models.Index(fields=["day", "credential_id", "name", "count"], name="refusals_by_day")
         ]

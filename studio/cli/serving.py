@@ -33,9 +33,10 @@ def _remember_url(listener: socket.socket) -> str:
     from django.conf import settings
 
     from studio.settings import environment
+    from studio.settings.origins import origin_of
 
     host, port = listener.getsockname()[:2]
-    url = environment.origin_of(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+    url = origin_of(f"http://{f'[{host}]' if ':' in host else host}:{port}")
     if not settings.CONFIGURED_URL:
         (settings.DATA_DIR / environment.LAST_URL_FILE).write_text(url)
         settings.PUBLIC_URL = os.environ[environment.LISTENING_VARIABLE] = url
@@ -58,10 +59,10 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
 
     listening = _remember_url(listener)
     os.environ[throttle.WEB_PROCESSES_VARIABLE] = str(workers)
+    metrics.share_between_children(listener.getsockname()[1])
     roles = ["web"] * workers + ([] if no_worker else ["worker"])
     with (
         installation.running(),
-        metrics.shared_by_children(),
         Supervisor(roles, listener) as supervisor,
         scheduler.running(),
     ):

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from studio.settings.environment import host_name, origin_of
+from studio.settings.origins import LOOPBACK_HOSTS, host_name, origin_of
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -17,7 +17,7 @@ def is_our_host(host: str) -> bool:
 
 
 def is_loopback(url: str) -> bool:
-    return host_name(urlsplit(origin_of(url)).netloc) in settings.LOOPBACK_HOSTS
+    return host_name(urlsplit(origin_of(url)).netloc) in LOOPBACK_HOSTS
 
 
 @lru_cache(maxsize=64)

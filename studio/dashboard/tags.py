@@ -14,7 +14,7 @@ from django.utils.timesince import timesince, timeuntil
 from studio.core.public import parse_address
 from studio.credentials.models import Credential
 from studio.credentials.principal import principal_of
-from studio.settings.environment import host_name
+from studio.settings.origins import host_name
 from studio.tools import advice, preview
 
 register = template.Library()

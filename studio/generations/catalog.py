@@ -17,7 +17,7 @@ from studio.generations import engines
 from studio.generations.engines import workflows
 from studio.generations.models import UNFINISHED, Generation, MediaModel
 from studio.generations.specs import Spec
-from studio.settings.environment import origin_of
+from studio.settings.origins import origin_of
 
 # A worker has a thread for every slot of every model, so no engine can starve another.
 TOTAL_SLOTS = 240

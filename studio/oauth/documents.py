@@ -15,7 +15,7 @@ from studio.activity.events import Actor, record
 from studio.errors import Refusal
 from studio.oauth import metadata
 from studio.oauth.models import Client
-from studio.settings.environment import origin_of
+from studio.settings.origins import origin_of
 
 _DOCUMENT_URL = re.compile(r"https://[^/]+/[!\"$-~]*")
 _LONGEST_URL = 255

@@ -15,9 +15,6 @@ class Client(toolkit.AbstractApplication):
     pinned = models.BooleanField(default=False)
     ever_approved = models.BooleanField(default=False, db_index=True)
 
-    def is_usable(self, request: object) -> bool:
-        return not self.blocked
-
     def redirect_uri_allowed(self, uri: str) -> bool:
         return redirects.is_acceptable(uri) and super().redirect_uri_allowed(uri)
 

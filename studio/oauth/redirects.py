@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from studio.core.public import is_loopback
-from studio.settings.environment import origin_of
+from studio.settings.origins import origin_of
 
 # What RFC 3986 allows, less the fragment. Browsers and parsers disagree about anything else.
 _PLAIN_URI = re.compile(r"[\w.~:/?\[\]@!$&'()*+,;=%-]{1,2000}", re.ASCII)

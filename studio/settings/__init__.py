@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 
 from studio.settings import environment as env
+from studio.settings.origins import LOOPBACK_HOSTS, host_name, origin_of
 
 django_stubs_ext.monkeypatch()
 
@@ -120,8 +121,7 @@ CACHES: dict[str, Any] = {
 
 # Transport security follows from the one public URL.
 _https = PUBLIC_URL.startswith("https://")
-LOOPBACK_HOSTS = env.LOOPBACK_HOSTS
-ALLOWED_HOSTS = [env.host_name(urlsplit(PUBLIC_URL).netloc), *LOOPBACK_HOSTS]
+ALLOWED_HOSTS = [host_name(urlsplit(PUBLIC_URL).netloc), *LOOPBACK_HOSTS]
 CSRF_FAILURE_VIEW = "studio.dashboard.views.errors.stale_form"
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
@@ -185,7 +185,7 @@ SOCIALACCOUNT_PROVIDERS = {
 _sign_in_targets = [
     target
     for provider in _identity_providers
-    for target in ("https:", env.origin_of(provider["settings"]["server_url"]))
+    for target in ("https:", origin_of(provider["settings"]["server_url"]))
 ]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

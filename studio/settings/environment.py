@@ -14,9 +14,9 @@ import dj_database_url
 import dj_email_url
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
-from django.http.request import split_domain_port
 
-LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
+from studio.settings.origins import origin_of
+
 SECRET_FILE = "secret"  # noqa: S105
 LAST_URL_FILE = "last-url"
 DATABASE_FILE = "studio.sqlite3"
@@ -73,23 +73,6 @@ def secret_key(data: Path) -> str:
             os.fsync(draft.fileno())
             path.hardlink_to(draft.name)
     return path.read_text().strip()
-
-
-def host_name(netloc: str) -> str:
-    return split_domain_port(netloc)[0]
-
-
-def origin_of(url: str) -> str:
-    """The scheme, host and port of a URL as a browser spells them, or "" if it has none."""
-    try:
-        parts = urlsplit(url.strip())
-        default_port, port = {"http": 80, "https": 443}[parts.scheme], parts.port
-    except (KeyError, ValueError):
-        return ""
-    host = host_name(parts.netloc)
-    return host and f"{parts.scheme}://{host}" + (
-        "" if port in (None, default_port) else f":{port}"
-    )
 
 
 def public_url() -> str:

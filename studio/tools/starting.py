@@ -116,7 +116,7 @@ async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
     "generation",
     "write",
     title="Generate",
-    summary="Start a generation, spending credits",
+    summary="Start work, spending credits",
     description="Start a generation and return its generationId. Its price in credits is held now, "
     "spent if it completes and refunded otherwise. If uploadRequired is true, it waits up to an "
     "hour for an input image: PUT the file's bytes to uploadUrl, have the user open uploadUrl, or "

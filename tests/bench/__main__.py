@@ -15,6 +15,7 @@ SECTIONS = {
     "memory": throughput.memory,
     "growth": growth.tools_pages_and_commands,
     "latency": timings.job_latency,
+    "stages": timings.job_stages,
     "others": timings.everything_else,
 }
 

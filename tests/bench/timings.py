@@ -22,6 +22,49 @@ from tests.support.web import Visitor
 PASSWORD = "a long test password"
 
 
+# Times each stage of one job in a single process, and counts its queries.
+STAGES = """
+import json, statistics, time
+from django.db import connection
+from studio.credentials.models import Credential
+from studio.generations import catalog, ordering, runner
+from studio.generations.specs import Order
+credential = Credential.objects.get(pk={credential!r})
+buyer, samples, queries = ordering.Buyer(credential.owner_id, credential.pk), [], []
+def timed(step):
+    began = time.perf_counter()
+    return step(), (time.perf_counter() - began) * 1000
+def count(execute, *query):
+    result, taken = timed(lambda: execute(*query))
+    queries[-1].append(taken)
+    return result
+with connection.execute_wrapper(count):
+    for _ in range(41):
+        queries.append([])
+        _, ordered = timed(lambda: ordering.start(buyer, catalog.find("qr-code"), Order("hello")))
+        claim, claimed = timed(lambda: runner._claim("qr-code"))
+        samples.append([ordered, claimed, timed(lambda: runner._run(*claim))[1], sum(queries[-1]), len(queries[-1])])
+print(json.dumps([statistics.median(column) for column in zip(*samples)]))
+"""
+
+
+def job_stages(stage):
+    heading(
+        "Median, ms",
+        "Ordering",
+        "Claiming",
+        "Running, storing and settling",
+        "Of all that, in SQL",
+        "Queries",
+    )
+    for postgres in (False, True):
+        installation = stage.installation(postgres=postgres)
+        figures = json.loads(
+            installation.python(STAGES.format(credential=installation.seeded["credential"]))
+        )
+        row("PostgreSQL" if postgres else "SQLite", *figures)
+
+
 def job_latency(stage):
     heading(
         "Median, ms",

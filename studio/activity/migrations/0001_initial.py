@@ -29,6 +29,7 @@ class Migration(migrations.Migration):
                 ("last_at", models.DateTimeField()),
             ],
             options={
+                "abstract": False,
                 "indexes": [
                     models.Index(
                         fields=["day", "credential_id", "name", "count"], name="refusals_by_day"
@@ -36,7 +37,7 @@ class Migration(migrations.Migration):
                 ],
                 "constraints": [
                     models.UniqueConstraint(
-                        fields=("credential_id", "name", "day"), name="one_refusal_tally_a_day"
+                        fields=("credential_id", "name", "day"), name="one_refusaltally_a_day"
                     )
                 ],
             },
@@ -50,7 +51,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("credential_id", models.CharField(max_length=20)),
+                ("credential_id", models.CharField(blank=True, max_length=20)),
                 ("name", models.CharField(max_length=40)),
                 ("day", models.DateField()),
                 ("count", models.PositiveIntegerField()),
@@ -58,6 +59,7 @@ class Migration(migrations.Migration):
                 ("last_at", models.DateTimeField()),
             ],
             options={
+                "abstract": False,
                 "constraints": [
                     models.UniqueConstraint(
                         fields=("credential_id", "name", "day"), name="one_use_a_day"

@@ -72,6 +72,9 @@ class ModelForm(Form):
             del self.fields[name]
         for name, hint in engine.hints.items():
             self.fields[name].help_text = hint
+        if "secret" in self.fields and (model.secret_env or model.encrypted_secret):
+            held = f"It comes from {model.secret_env}" if model.secret_env else "A secret is stored"
+            self.fields["secret"].help_text = f"{held}. Blank keeps that, unless the host changes."
         if not model._state.adding:
             del self.fields["id"]
         offer(self.fields["output"], [(kind, kind.capitalize()) for kind in engine.outputs])

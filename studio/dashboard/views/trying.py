@@ -84,6 +84,6 @@ def try_model(request: Request) -> HttpResponse:
         raise catalog.NoSuchModel("No model is turned on. An admin can do that on the Models page.")
     if "generate" not in request.user.ceiling:
         raise catalog.NoSuchModel("An admin has not allowed you to generate.")
-    first = next((listing for listing in offered if listing.spec.input == "none"), offered[0])
+    first = min(offered, key=lambda each: (each.spec.input != "none", each.model.credits))
     listing = catalog.find(request.GET.get("model") or first.model.pk)
     return order_page(request, listing, free=False, offered=offered)

@@ -17,7 +17,7 @@ from studio.generations.engines import (
     choices,
     remote,
 )
-from studio.settings.environment import origin_of
+from studio.settings.origins import origin_of
 
 _DEFAULT_SIZES = ("1024x1024", "1536x1024", "1024x1536")
 _VOICE = Option("voice", "The name of one of the engine's voices.", default="alloy")
