@@ -1,18 +1,18 @@
 """Collects calls in memory and writes them in batches, off the request path."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from studio.activity import metrics
+from studio.activity import batchwrites, metrics
+from studio.activity.batchwrites import Times
 from studio.activity.models import ANY_REQUEST, Call, Outcome, RefusalTally, Use
 from studio.core.database import EMBEDDED
 from studio.core.periodic import Periodic
@@ -38,6 +38,7 @@ _MISHAPS = (
     "unavailable",
     "internal",
 )
+_REFUSED = Outcome.REFUSED.value
 _DAY_SECONDS = 24 * 3600
 
 
@@ -57,7 +58,7 @@ class Entry:
 
     def end(self, reason: str) -> None:
         """For a call that did not succeed."""
-        self.outcome = (Outcome.ERROR if reason in _MISHAPS else Outcome.REFUSED).value
+        self.outcome = Outcome.ERROR.value if reason in _MISHAPS else _REFUSED
         self.reason = reason
 
 
@@ -87,13 +88,16 @@ def flush() -> None:
     batch = [_pending.popleft() for _ in range(len(_pending))]
     if not batch:
         return
+    uses: Times = defaultdict(list)
+    refusals: Times = defaultdict(list)
     try:
         if EMBEDDED:
             # A batch touches an index page for each credential, and they should all fit.
             connection.cursor().execute("PRAGMA cache_size = -24000")
         with transaction.atomic():
-            _insert_calls([entry for entry in batch if _earns_a_row(entry)])
-            _add_tallies(batch)
+            batchwrites.insert_calls(_rows(batch, uses, refusals))
+            batchwrites.add_to(Use, uses)
+            batchwrites.add_to(RefusalTally, refusals)
     except Exception:
         _pending.extendleft(reversed(batch))
         raise
@@ -102,82 +106,40 @@ def flush() -> None:
             metrics.observe(entry.tool, entry.outcome, entry.reason, entry.seconds)
 
 
+def _rows(batch: list[Entry], uses: Times, refusals: Times) -> Iterator[tuple[object, ...]]:
+    """The rows to write. Each entry is tallied as it goes by, whether it gets one or not."""
+    for entry in batch:
+        at, credential_id, bounded = (
+            entry.started,
+            entry.credential_id,
+            entry.reason not in _UNBOUNDED,
+        )
+        day = at // _DAY_SECONDS
+        if entry.outcome == _REFUSED:
+            refusals[credential_id, entry.reason, day].append(at)
+        if credential_id and bounded:
+            for name in (ANY_REQUEST, *entry.uses):
+                uses[credential_id, name, day].append(at)
+        if bounded or _earns_a_row(entry):
+            yield (
+                batchwrites.moment(at),
+                credential_id,
+                entry.owner_id,
+                entry.tool,
+                entry.outcome,
+                entry.reason,
+                int(entry.seconds * 1e5) / 100,
+                entry.address,
+            )
+
+
 def _earns_a_row(entry: Entry) -> bool:
-    if entry.reason not in _UNBOUNDED:
-        return True
     minute = int(entry.started // 60)
     if _unbounded_rows and next(iter(_unbounded_rows))[0] < minute:
         _unbounded_rows.clear()
     key = (minute, entry.credential_id)
     _unbounded_rows[key] = _unbounded_rows.get(key, 0) + 1
     return _unbounded_rows[key] <= UNBOUNDED_ROWS_A_MINUTE
-
-
-def _moment(timestamp: float) -> str:
-    """UTC without a zone: how Django stores it in SQLite, and its PostgreSQL session's zone."""
-    return str(datetime.fromtimestamp(timestamp, UTC))[:-6]
-
-
-def _insert(statement: str, rows: list[tuple[Any, ...]]) -> None:
-    """Many rows a statement, in plain SQL: model instances would cost more than the calls did."""
-    with connection.cursor() as cursor:
-        for start in range(0, len(rows), 500):
-            chunk = rows[start : start + 500]
-            values = ",".join(["(" + ",".join(["%s"] * len(chunk[0])) + ")"] * len(chunk))
-            cursor.execute(statement.format(values), [value for row in chunk for value in row])
-
-
-def _insert_calls(entries: list[Entry]) -> None:
-    _insert(
-        f"INSERT INTO {Call._meta.db_table}"  # noqa: S608
-        " (at, credential_id, owner_id, tool, outcome, reason, duration_ms, address) VALUES {}",
-        [
-            (
-                _moment(entry.started),
-                entry.credential_id,
-                entry.owner_id,
-                entry.tool,
-                entry.outcome,
-                entry.reason,
-                round(entry.seconds * 1000, 2),
-                entry.address,
-            )
-            for entry in entries
-        ],
-    )
-
-
-_Times = dict[tuple[str, str, float], list[float]]
-
-
-def _add_tallies(batch: list[Entry]) -> None:
-    uses: _Times = {}
-    refusals: _Times = {}
-    for entry in batch:
-        day = entry.started // _DAY_SECONDS
-        if entry.outcome == Outcome.REFUSED:
-            refusals.setdefault((entry.credential_id, entry.reason, day), []).append(entry.started)
-        if entry.credential_id and entry.reason not in _UNBOUNDED:
-            for name in (ANY_REQUEST, *entry.uses):
-                uses.setdefault((entry.credential_id, name, day), []).append(entry.started)
-    _upsert(Use._meta.db_table, uses)
-    _upsert(RefusalTally._meta.db_table, refusals)
-
-
-def _upsert(table: str, tallies: _Times) -> None:
-    rows: list[tuple[Any, ...]] = []
-    # Sorted, so that two processes lock rows in the same order.
-    for (credential_id, name, _), times in sorted(tallies.items()):
-        first = _moment(min(times))
-        rows.append((credential_id, name, first[:10], len(times), first, _moment(max(times))))
-    _insert(
-        f"INSERT INTO {table} AS t (credential_id, name, day, count, first_at, last_at)"  # noqa: S608
-        " VALUES {} ON CONFLICT (credential_id, name, day) DO UPDATE SET"
-        " count = t.count + excluded.count,"
-        " last_at = CASE WHEN excluded.last_at > t.last_at"
-        " THEN excluded.last_at ELSE t.last_at END",
-        rows,
-    )
 
 
 def prune() -> None:

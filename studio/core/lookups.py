@@ -24,12 +24,8 @@ Key = str | int
 @cache
 def _loop_connection() -> sqlite3.Connection:
     """On the event loop: a WAL read waits for no writer, and is quicker than a hop to a thread."""
-    database = sqlite3.connect(
-        settings.DATABASES["default"]["NAME"],
-        detect_types=sqlite3.PARSE_DECLTYPES,
-        isolation_level=None,
-    )
-    database.execute("PRAGMA cache_size = -24000")
+    database = sqlite3.connect(settings.DATABASES["default"]["NAME"], isolation_level=None)
+    database.execute("PRAGMA cache_size = -16000")
     return database
 
 

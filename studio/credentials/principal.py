@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from django.db.models import QuerySet
@@ -29,9 +29,9 @@ class Principal:
     key_digest: str = ""
     uses_previous_secret: bool = False
 
-    def keep_scopes(self, scopes: Sequence[str]) -> None:
-        kept = tuple(scope for scope in self.limits.scopes if scope in scopes)
-        if kept != self.limits.scopes:
+    def keep_scopes(self, scopes: Words) -> None:
+        if scopes != self.limits.scopes:
+            kept = tuple(scope for scope in self.limits.scopes if scope in scopes)
             self.limits = replace(self.limits, scopes=kept)
 
 
@@ -53,10 +53,14 @@ def secret_lookup(secrets: QuerySet[Any], digest_column: str, *own_columns: str)
     return Lookup(secrets, digest_column, (*own_columns, *columns))
 
 
+# Most credentials have the same few limits, and a frozen value is slow to build.
+_limits = lru_cache(maxsize=1024)(Limits)
+
+
 def principal_from_row(row: Sequence[Any]) -> Principal:
     credential_id, owner_id, ceiling, active, revoked_at, expires_at, *limits = row
     ended = why_ended(revoked_at, expires_at, active)
-    return Principal(Limits(*limits), ceiling, ended, credential_id, owner_id)
+    return Principal(_limits(*limits), ceiling, ended, credential_id, owner_id)
 
 
 @cache

@@ -11,11 +11,10 @@ from studio.core.lookups import Lookup
 from studio.credentials.models import Credential, why_ended
 from studio.generations.models import Generation
 
-_SHORTEST_PAUSE = 0.005
+_SHORTEST_PAUSE = 0.01
 _IDLE_PAUSE = 0.25
-_LONGEST_PAUSE = 1
-# The poll rests this many times as long as it took, so its load is capped however many wait.
-_REST_FACTOR = 20
+# The more there are, the less often each is looked at, so the load has a ceiling.
+_LOOKS_A_SECOND = 1000
 
 State = tuple[str, int]
 
@@ -59,17 +58,16 @@ class _Watcher:
             self._watches.discard(watch)
 
     async def _poll(self) -> None:
-        rest = 0.0
         while self._watches:
             # Quick jobs end soon after a wait begins, so that is when looking often pays.
             patience = min(_IDLE_PAUSE, (time.monotonic() - self._newest_watch_at) / 10)
-            await asyncio.sleep(max(_SHORTEST_PAUSE, patience, rest))
-            began = time.monotonic()
+            await asyncio.sleep(
+                max(_SHORTEST_PAUSE, patience, len(self._watches) / _LOOKS_A_SECOND)
+            )
             try:
                 await self._look(list(self._watches))
-                rest = min(_LONGEST_PAUSE, (time.monotonic() - began) * _REST_FACTOR)
             except UNAVAILABLE:
-                rest = _LONGEST_PAUSE
+                await asyncio.sleep(1)
 
     async def _look(self, watches: list[_Watch]) -> None:
         states = await _generations().rows([watch.generation_id.hex for watch in watches])

@@ -41,7 +41,7 @@ async def principal_for_token(token: str) -> Principal | None:
         return None
     scope, expires, issued_for = row[:3]
     principal = principal_from_row(row[3:])
-    principal.keep_scopes(scope.split())
+    principal.keep_scopes(tuple(scope.split()))
     if expires <= datetime.now(UTC):
         principal.ended = principal.ended or "token_expired"
     if issued_for != audience():

@@ -165,7 +165,7 @@ async def _open_waits(url, waits, meanwhile):
             f"POST /mcp HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
         writers.append((asyncio.create_task(reader.read(1)), writer))
-    await asyncio.sleep(5)
+    await asyncio.sleep(3)
     result = await asyncio.to_thread(meanwhile)
     assert not any(reply.done() for reply, _ in writers), "a wait ended early"
     for reply, writer in writers:
@@ -191,23 +191,29 @@ def with_open_waits(stage):
             waits = [(key, Assistant(server.url, key).reserve()["generationId"]) for key in keys]
 
             def measure(web=web, server=server, installation=installation):
-                idle = web.cpu_percent(3)
-                rates = [
-                    load(server.url, installation.seeded["keys"], "get_credits").rate
-                    for _ in range(ROUNDS)
-                ]
-                return statistics.median(rates), web.num_threads(), idle
+                idle = web.cpu_percent(2)
+                rate = load(server.url, installation.seeded["keys"], "get_credits").rate
+                return rate, web.num_threads(), idle
 
             measure()
-            alone = None
-            for count in (0, 10, 1000):
-                rate, threads, idle = asyncio.run(_open_waits(server.url, waits[:count], measure))
-                alone = alone or rate
+            # In turn, so that the machine's noise falls on both.
+            rounds = [
+                [
+                    asyncio.run(_open_waits(server.url, waits[:count], measure))
+                    for count in (0, 1000)
+                ]
+                for _ in range(ROUNDS)
+            ]
+            alone, beside = (
+                list(map(statistics.median, zip(*samples, strict=True)))
+                for samples in zip(*rounds, strict=True)
+            )
+            for count, (rate, threads, idle) in ((0, alone), (1000, beside)):
                 row(
                     "PostgreSQL" if postgres else "SQLite",
                     count,
                     f"{rate:,.0f}",
-                    f"{rate / alone:.0%}",
+                    f"{rate / alone[0]:.0%}",
                     threads,
                     f"{idle:.0f}%",
                 )

@@ -1,9 +1,11 @@
 """The forms that set what a credential may do."""
 
 from dataclasses import asdict
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 
 from studio.accounts.models import LONGEST_KEY_DAYS, User
 from studio.credentials import addresses
@@ -107,6 +109,10 @@ class KeyForm(LimitsForm, OnceOnly):
         widget=forms.TextInput({"placeholder": "Where you will use it", "autocomplete": "off"}),
     )
     days = forms.IntegerField(label="Expires after (days)", min_value=1, max_value=LONGEST_KEY_DAYS)
+
+    def expiry(self) -> datetime | None:
+        days = self.readable().get("days")
+        return timezone.now() + timedelta(days=days) if days else None
 
     def clean(self) -> None:
         """A key cannot be widened later, so one that allows nothing is surely a slip."""

@@ -84,9 +84,10 @@ def create(request: Request) -> HttpResponse:
             except keys.AlreadyIssued as repeat:
                 return _shown_before(request, repeat)
             return _reveal(request, issued)
-    limits = (form if posted else KeyForm(request.GET, owner=request.user)).limits()
-    preview = Preview(Principal(limits, request.user.ceiling))
-    return render(request, "keys/new.html", {"form": form, "preview": preview, "presets": PRESETS})
+    typed = form if posted else KeyForm(form.initial, owner=request.user)
+    preview = Preview(Principal(typed.limits(), request.user.ceiling))
+    context = {"form": form, "preview": preview, "presets": PRESETS, "expires_at": typed.expiry()}
+    return render(request, "keys/new.html", context)
 
 
 def rotate(request: Request, credential_id: str) -> HttpResponse:

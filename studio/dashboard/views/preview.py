@@ -1,6 +1,5 @@
 """The preview: of one credential, of every set of scopes, and of two side by side."""
 
-from datetime import timedelta
 from itertools import combinations
 from typing import Any
 from urllib.parse import urlencode
@@ -8,7 +7,6 @@ from urllib.parse import urlencode
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
-from django.utils import timezone
 
 from studio.activity import usage
 from studio.activity.models import LIST_TOOLS
@@ -102,7 +100,7 @@ def tester(request: Request) -> HttpResponse:
 def panel(request: Request) -> HttpResponse:
     """The live preview beside the key, narrowing and consent forms."""
     form = KeyForm(request.POST, owner=request.user)
-    limits, days = form.limits(), form.readable().get("days")
+    limits = form.limits()
     typed = (form[name] for name in ("budget", "rate_limit", "addresses"))
     problems = [f"{field.label}: {error}" for field in typed for error in field.errors]
     if narrowed := request.GET.get("narrowing"):
@@ -112,7 +110,7 @@ def panel(request: Request) -> HttpResponse:
             problems.append(str(refusal))
     context = {
         "preview": Preview(Principal(limits, request.user.ceiling)),
-        "expires_at": days and timezone.now() + timedelta(days=days),
+        "expires_at": form.expiry(),
         "problems": problems,
         "for_assistant": "assistant" in request.GET,
     }
