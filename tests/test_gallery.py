@@ -21,10 +21,10 @@ def test_work_appears_and_finishes_without_a_reload(person, new_tab):
     finishing, doomed = (
         tab.locator(f"#generation-{assistant.reserve()['generationId']}") for _ in range(2)
     )
-    expect(finishing).to_contain_text("1 credit held", timeout=10_000)
+    expect(finishing).to_contain_text("1 credit held")
     expect(tab.get_by_text("Nothing here yet")).to_be_hidden()
     assistant.upload(finishing.get_attribute("id").removeprefix("generation-"), picture())
-    expect(finishing.locator("img")).to_have_js_property("naturalWidth", 8, timeout=20_000)
+    expect(finishing.locator("img")).to_have_js_property("naturalWidth", 8)
     expect(finishing).to_contain_text("My laptop")
     doomed.get_by_role("button", name="Cancel").click()
     tab.get_by_role("button", name="Cancel it").click()

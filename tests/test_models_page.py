@@ -48,9 +48,7 @@ def test_upload_a_workflow_check_the_guesses_and_run_a_test(admin, new_tab):
         tab.get_by_role("link", name="Test run").click()
         tab.get_by_label("Prompt").fill("a green bottle")
         tab.get_by_role("button", name="Run the test").click()
-        expect(tab.get_by_alt_text("The output")).to_have_js_property(
-            "naturalWidth", 64, timeout=20_000
-        )
+        expect(tab.get_by_alt_text("The output")).to_have_js_property("naturalWidth", 64)
         sent = comfy.requests("/prompt")[0].json["prompt"]
         assert (sent["7"]["inputs"]["text"], sent["3"]["inputs"]["seed"]) == ("a green bottle", 1)
     assert admin.key().credits() == (100, 0)

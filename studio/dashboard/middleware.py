@@ -39,9 +39,8 @@ def page_defaults(get_response: Handler) -> Handler:
     def respond(request: HttpRequest) -> HttpResponse:
         with transaction.atomic() if _changes_second_factors(request) else nullcontext():
             response = get_response(request)
-        if request.headers.get("HX-Target") == "modal" and response.content.startswith(
-            b"<!doctype"
-        ):
+        page = getattr(response, "content", b"").startswith(b"<!doctype")
+        if page and request.headers.get("HX-Target") == "modal":
             # A dialog's form has led to a whole page, such as one that shows a new secret.
             reswap(retarget(response, "body"), "innerHTML")
         if "HX-Request" in request.headers and response.status_code == 302:

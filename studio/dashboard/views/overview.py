@@ -20,12 +20,13 @@ def overview(request: Request) -> HttpResponse:
         "call": Use.objects.filter(credential_id__in=mine.values("pk")).exists(),
         "generation": reading.owned_by(request.user.pk).exclude(credential=None).exists(),
     }
+    checklist = {"steps": steps, "done": str(sum(steps.values()))}
     if request.htmx:
-        if request.GET.get("seen") == next((name for name in reversed(steps) if steps[name]), ""):
+        if request.GET.get("seen") == checklist["done"]:
             return HttpResponse(status=204)
-        return render(request, "overview/checklist.html", {"steps": steps})
+        return render(request, "overview/checklist.html", checklist)
     context = {
-        "steps": steps,
+        **checklist,
         "account": Account.objects.get(owner=request.user),
         "key_count": mine.live().filter(kind=Kind.KEY).count(),
         "connection_count": mine.live().filter(kind=Kind.CONNECTION).count(),
