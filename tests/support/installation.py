@@ -28,7 +28,8 @@ CLEAN_ENVIRONMENT = {
     if not name.startswith(("STUDIO_", "DJANGO_", "AWS_"))
     and name not in ("DATABASE_URL", "REDIS_URL")
 }
-_redis_numbers = itertools.chain([0], itertools.cycle(range(1, 16)))
+# The first two go to the blank and the shared installation, which last the whole run.
+_redis_numbers = itertools.chain([0, 1], itertools.cycle(range(2, 16)))
 
 
 def until(condition, seconds=30, what=None):
