@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from studio.generations.models import Generation
-from studio.ledger import book
+from studio.ledger import book, budgets
 from studio.ledger.models import Account, DailySpend, Entry, Kind
 from tests.support.assistant import at_once
 from tests.support.installation import until
@@ -127,7 +127,7 @@ def test_a_refund_returns_to_the_period_of_its_hold(person):
         book.hold(account, 3, todays, spender, "")
         book.settle(account, yesterdays, Kind.REFUND)
         book.settle(account, yesterdays, Kind.SPEND)
-    assert (book.spent_in_period(spender, "day"), book.spent_in_period(spender, "total")) == (3, 3)
+    assert (budgets.spent(spender, "day"), budgets.spent(spender, "total")) == (3, 3)
     assert (account.balance, account.held) == (97, 3)
 
 

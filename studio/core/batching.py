@@ -1,12 +1,8 @@
 """Lets the requests of one moment share a single trip to the database or to Redis."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
-
-from studio.core.database import in_thread
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
@@ -15,31 +11,31 @@ _Value = TypeVar("_Value")
 class Batcher(Generic[_Key, _Value]):
     """A trip starts only after those it serves have asked, so nobody gets a stale answer."""
 
-    def __init__(self, fetch: Callable[[list[_Key]], Sequence[_Value]], *, blocks: bool) -> None:
-        """Only a `fetch` that `blocks` is worth a thread, and it gets one of its own."""
+    def __init__(self, fetch: Callable[[list[_Key]], Awaitable[Sequence[_Value]]]) -> None:
         self._fetch = fetch
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="batch") if blocks else None
-        self._waiting: list[tuple[_Key, asyncio.Future[_Value]]] = []
+        self._keys: list[_Key] = []
+        self._answers: list[asyncio.Future[_Value]] = []
         self._trips: asyncio.Task[None] | None = None
 
     def ask(self, key: _Key) -> asyncio.Future[_Value]:
         answer: asyncio.Future[_Value] = asyncio.Future()
-        self._waiting.append((key, answer))
+        self._keys.append(key)
+        self._answers.append(answer)
         if self._trips is None or self._trips.done():
             self._trips = asyncio.create_task(self._serve_waiting())
         return answer
 
     async def _serve_waiting(self) -> None:
-        while self._waiting:
-            batch, self._waiting = self._waiting, []
-            trip = partial(self._fetch, [key for key, _ in batch])
+        while self._keys:
+            keys, answers = self._keys, self._answers
+            self._keys, self._answers = [], []
             try:
-                values = await in_thread(trip, self._thread) if self._thread else trip()
+                values = await self._fetch(keys)
             except Exception as error:
-                for _, answer in batch:
+                for answer in answers:
                     if not answer.done():
                         answer.set_exception(error)
             else:
-                for (_, answer), value in zip(batch, values, strict=True):
+                for answer, value in zip(answers, values, strict=True):
                     if not answer.done():
                         answer.set_result(value)

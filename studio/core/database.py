@@ -30,6 +30,11 @@ if settings.REDIS_URL:
 
     UNAVAILABLE += (RedisError,)
 EMBEDDED = connection.vendor == "sqlite"
+if not EMBEDDED:
+    import psycopg
+
+    # The event loop's own connection raises the driver's errors, not Django's.
+    UNAVAILABLE += (psycopg.OperationalError, psycopg.InterfaceError, psycopg.ProgrammingError)
 
 _threads = ThreadPoolExecutor(8, thread_name_prefix="database")
 

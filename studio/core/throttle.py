@@ -1,11 +1,11 @@
-"""Counts requests by the minute, across every process that serves them."""
+"""Counts requests by the minute, on the event loop, across every process that serves them."""
 
+import asyncio
 import math
 import os
 import sqlite3
-import threading
 import time
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -30,26 +30,25 @@ end
 return counted
 """
 
-_lock, _file_lock = threading.Lock(), threading.Lock()
+_file_thread = ThreadPoolExecutor(1, thread_name_prefix="throttle")
 # In the order in which the windows began, so the ended ones are at the front.
 _windows: dict[str, list[Any]] = {}
 
 
 def _count_in_memory(name: str) -> Count:
     now = time.monotonic()
-    with _lock:
-        window = _windows.get(name)
-        if window is None or window[1] <= now:
-            while _windows and _windows[oldest := next(iter(_windows))][1] <= now:
-                del _windows[oldest]
-            window = _windows[name] = [0, now + WINDOW_SECONDS]
-        window[0] += 1
-        return window[0], window[1] - now
+    window = _windows.get(name)
+    if window is None or window[1] <= now:
+        while _windows and _windows[oldest := next(iter(_windows))][1] <= now:
+            del _windows[oldest]
+        window = _windows[name] = [0, now + WINDOW_SECONDS]
+    window[0] += 1
+    return window[0], window[1] - now
 
 
 @cache
 def _counts_file() -> sqlite3.Connection:
-    counts = sqlite3.connect(settings.DATA_DIR / "throttle.sqlite3", check_same_thread=False)
+    counts = sqlite3.connect(settings.DATA_DIR / "throttle.sqlite3")
     counts.executescript(
         "PRAGMA synchronous=OFF;"
         "CREATE TABLE IF NOT EXISTS counts (name PRIMARY KEY, hits, ends) WITHOUT ROWID;"
@@ -58,41 +57,45 @@ def _counts_file() -> sqlite3.Connection:
     return counts
 
 
-def _count_in_file(names: list[str]) -> list[Count]:
+def _add_to_file(names: list[str]) -> list[Count]:
     now = time.time()
     add_one = (
         "INSERT INTO counts VALUES (?1, 1, ?2 + ?3) ON CONFLICT (name) DO UPDATE"
         " SET hits = hits + 1 RETURNING hits, ends - ?2"
     )
-    with _file_lock, _counts_file() as counts:
+    with _counts_file() as counts:
         counts.execute("DELETE FROM counts WHERE ends <= ?", [now])
         return [
             counts.execute(add_one, [name, now, WINDOW_SECONDS]).fetchall()[0] for name in names
         ]
 
 
+async def _count_in_file(names: list[str]) -> list[Count]:
+    return await asyncio.wrap_future(_file_thread.submit(_add_to_file, names))
+
+
 @cache
 def _redis_script() -> Any:
-    from redis import Redis
+    from redis.asyncio import Redis
 
     redis = Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
     return redis.register_script(_COUNT_IN_REDIS)
 
 
-def _count_in_redis(names: list[str]) -> list[Count]:
-    counted = _redis_script()([f"studio:throttle:{name}" for name in names], [WINDOW_SECONDS])
+async def _count_in_redis(names: list[str]) -> list[Count]:
+    keys = [f"studio:throttle:{name}" for name in names]
+    counted = await _redis_script()(keys, [WINDOW_SECONDS])
     return list(zip(counted[::2], counted[1::2], strict=True))
 
 
-def _shared_counter() -> Callable[[list[str]], list[Count]] | None:
+def _shared_counter() -> Batcher[str, Count] | None:
     """None for a lone web process, which has nobody to agree with."""
     if settings.REDIS_URL:
-        return _count_in_redis
-    return _count_in_file if os.environ.get(WEB_PROCESSES_VARIABLE, "1") != "1" else None
+        return Batcher(_count_in_redis)
+    return Batcher(_count_in_file) if os.environ.get(WEB_PROCESSES_VARIABLE, "1") != "1" else None
 
 
-_count_shared = _shared_counter()
-_batches = _count_shared and Batcher(_count_shared, blocks=True)
+_batches = _shared_counter()
 
 
 def _wait(count: Count, limit: int) -> int:
@@ -104,11 +107,6 @@ def local_seconds_to_wait(name: str, limit: int) -> int:
     return _wait(_count_in_memory(name), limit)
 
 
-def seconds_to_wait(name: str, limit: int) -> int:
+async def seconds_to_wait(name: str, limit: int) -> int:
     """The same, counted across all processes."""
-    return _wait(_count_shared([name])[0] if _count_shared else _count_in_memory(name), limit)
-
-
-async def count(name: str, limit: int) -> int:
-    """`seconds_to_wait`, for the event loop."""
     return _wait(await _batches.ask(name) if _batches else _count_in_memory(name), limit)

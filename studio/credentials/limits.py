@@ -41,6 +41,9 @@ class Limits:
         credits = "1 credit" if self.budget == 1 else f"{self.budget:,} credits"
         return f"{credits} {Period(self.budget_period).label}"
 
+    def budget_left(self, spent: int) -> int:
+        return max(0, (self.budget or 0) - spent)
+
     def allows_model(self, model_id: str) -> bool:
         return self.models is None or model_id in self.models
 

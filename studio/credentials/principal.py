@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from studio.core import compiled
 from studio.core.crypto import digest
 from studio.core.database import in_thread
 from studio.core.fields import Words
@@ -15,6 +16,11 @@ from studio.core.lookups import Lookup
 from studio.credentials.limits import Limits
 from studio.credentials.models import LIMIT_FIELDS, Credential, KeySecret, why_ended
 from studio.scopes import ALL_SCOPES
+
+_COLUMNS = (
+    *("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at"),
+    *LIMIT_FIELDS,
+)
 
 
 @dataclass(slots=True)
@@ -40,16 +46,28 @@ def principal_of(credential: Credential) -> Principal:
     return Principal(credential.limits, owner.ceiling, credential.ended, credential.pk, owner.pk)
 
 
+def _standing(credential_id: str) -> QuerySet[Credential, Any]:
+    return Credential.objects.filter(pk=credential_id).values_list(*_COLUMNS)
+
+
+_read = compiled.select(_standing)
+_lock = compiled.select(lambda pk: _standing(pk).select_for_update(no_key=True, of=["self"]))
+
+
 def current_principal(credential_id: str) -> Principal:
-    return principal_of(Credential.objects.select_related("owner").get(pk=credential_id))
+    [row] = _read(credential_id)
+    return principal_from_row(row)
 
 
-_COLUMNS = ("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at")
+def locked_principal(credential_id: str) -> Principal:
+    """Its credential cannot change until the transaction ends."""
+    [row] = _lock(credential_id)
+    return principal_from_row(row)
 
 
 def secret_lookup(secrets: QuerySet[Any], digest_column: str, *own_columns: str) -> Lookup:
     """One query from a secret's row to all that the access decision needs. Never cached."""
-    columns = (f"credential__{name}" for name in (*_COLUMNS, *LIMIT_FIELDS))
+    columns = (f"credential__{name}" for name in _COLUMNS)
     return Lookup(secrets, digest_column, (*own_columns, *columns))
 
 

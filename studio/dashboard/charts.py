@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from studio.activity import usage
-from studio.ledger import book
+from studio.ledger import budgets
 
 _HEIGHT = 56
 
@@ -43,5 +43,5 @@ def for_credential(credential_id: str) -> list[Chart]:
     return [
         Chart("Calls", "accent", usage.calls_by_day(credential_id)),
         Chart("Refusals", "warn", usage.refusals_by_day(credential_id)),
-        Chart("Credits", "good", book.spent_by_day(credential_id, usage.window_start())),
+        Chart("Credits", "good", budgets.spent_by_day(credential_id, usage.window_start())),
     ]

@@ -98,7 +98,7 @@ async def admit(request: Inbound, entry: Entry) -> Principal:
         if not addresses.allows(limits.addresses, request.address):
             message = f"The address {request.address} is not on this credential's list."
             raise Rejection(403, "address", message)
-    if wait := await throttle.count(principal.credential_id, limits.requests_a_minute):
+    if wait := await throttle.seconds_to_wait(principal.credential_id, limits.requests_a_minute):
         message = f"Over {limits.requests_a_minute} requests a minute. Wait {wait} seconds."
         raise Rejection(429, "rate_limit", message, headers={"retry-after": str(wait)})
     if principal.uses_previous_secret:

@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from studio.accounts.models import Policy
 from studio.activity import calllog
 from studio.core.database import UNAVAILABLE, in_thread
+from studio.core.readers import reader
 from studio.endpoint import bodies, edge, files, gate, sdk
 from studio.generations.media.limits import MAX_INPUT_BYTES
 
@@ -32,6 +33,7 @@ async def _lifespan(_: object) -> AsyncIterator[None]:
         with calllog.writing():
             yield
     await in_thread(calllog.flush)
+    await reader.close()
 
 
 async def _health() -> Response:

@@ -1,9 +1,11 @@
 """What every request meets first: who sent it, and whether it was meant for this host."""
 
+import asyncio
 import logging
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.http import HttpRequest
 from starlette.types import Scope
 
 from studio.core import public, throttle
@@ -11,6 +13,7 @@ from studio.core import public, throttle
 log = logging.getLogger(__name__)
 
 _FORWARDING_HEADERS = ("x-forwarded-for", "forwarded", "x-real-ip")
+_EVENT_LOOP = "studio.event_loop"
 
 
 def advise(message: str, *values: object) -> None:
@@ -74,9 +77,20 @@ def is_for_us(request: Inbound) -> bool:
 
 def as_seen_publicly(request: Inbound) -> Scope:
     """The request as Django should see it, whatever a proxy in between did to it."""
-    scope = {**request.scope, "client": (request.address, 0)}
+    scope = {
+        **request.scope,
+        "client": (request.address, 0),
+        _EVENT_LOOP: asyncio.get_running_loop(),
+    }
     if settings.CONFIGURED_URL:
         scope["scheme"], _, host = settings.CONFIGURED_URL.partition("://")
         others = [header for header in scope["headers"] if header[0] != b"host"]
         scope["headers"] = [(b"host", host.encode()), *others]
     return scope
+
+
+def seconds_to_wait(request: HttpRequest, action: str, limit: int) -> int:
+    """For a view: counts the action against the address that the request came from."""
+    counting = throttle.seconds_to_wait(f"{action}:{request.META['REMOTE_ADDR']}", limit)
+    loop = request.META["asgi.scope"][_EVENT_LOOP]
+    return asyncio.run_coroutine_threadsafe(counting, loop).result()

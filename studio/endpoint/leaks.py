@@ -9,8 +9,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from studio.activity.events import Actor
-from studio.core import throttle
 from studio.credentials import keyformat
+from studio.endpoint import edge
 from studio.flows.revoking import report_leaks
 
 REPORTS_A_MINUTE = 120
@@ -50,7 +50,7 @@ def leaked(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         return render(request, "leaked.html")
     actor = Actor("leak report", request.META["REMOTE_ADDR"])
-    if wait := throttle.seconds_to_wait(f"leaked:{actor.address}", REPORTS_A_MINUTE):
+    if wait := edge.seconds_to_wait(request, "leaked", REPORTS_A_MINUTE):
         error = {"error": "Too many reports. Wait a minute."}
         return JsonResponse(error, status=429, headers={"Retry-After": str(wait)})
     if int(request.headers.get("Content-Length") or 0) > _LARGEST_BODY:

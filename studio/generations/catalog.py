@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 
 from studio.activity.events import Actor, record
-from studio.core import crypto
+from studio.core import compiled, crypto
 from studio.credentials.limits import Limits
 from studio.errors import Refusal, quoted
 from studio.generations import engines
@@ -71,14 +71,19 @@ def offered(limits: Limits | None = None) -> list[Listing]:
     ]
 
 
+@compiled.select
+def _with_id(model_id: str) -> QuerySet[MediaModel]:
+    return MediaModel.objects.filter(pk=model_id)
+
+
 def find(model_id: str, limits: Limits | None = None) -> Listing:
     model_id = model_id.strip().lower()
     if limits and not limits.allows_model(model_id):
         raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
-    model = MediaModel.objects.filter(pk=model_id).first()
-    if model is None or not (listing := Listing(model)).available:
-        raise NoSuchModel(f"No model {quoted(model_id)} is available.")
-    return listing
+    for listing in map(Listing, _with_id(model_id)):
+        if listing.available:
+            return listing
+    raise NoSuchModel(f"No model {quoted(model_id)} is available.")
 
 
 def addable_engines() -> dict[str, engines.Engine]:

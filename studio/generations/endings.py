@@ -1,29 +1,40 @@
 """Ends generations. Whichever ending comes first wins, and settles the hold exactly once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from studio.errors import Refusal
-from studio.generations import files
+from studio.generations import claims, files
 from studio.generations.models import UNFINISHED, UNSTARTED, Generation, Status
 from studio.ledger import book
 from studio.ledger.models import Kind
 
 
 @transaction.atomic
-def end(
-    generation: Generation, status: Status, only_if: QuerySet[Generation], **changes: object
-) -> bool:
-    """Returns False if it had ended already, or is no longer among `only_if`."""
+def _end(generation: Generation, status: Status, write: Callable[..., int]) -> bool:
+    """`write` changes the row only if it is unfinished, and says whether it did."""
     account = book.lock(generation.owner_id)
-    row = only_if.filter(pk=generation.pk, status__in=UNFINISHED)
-    if not row.update(status=status, finished_at=timezone.now(), **changes):
+    if not write(status=status, finished_at=timezone.now()):
         return False
     book.settle(account, generation.pk, Kind.SPEND if status == Status.COMPLETED else Kind.REFUND)
     return True
+
+
+def end(
+    generation: Generation, status: Status, only_if: QuerySet[Generation], **changes: object
+) -> None:
+    """Does nothing if it has ended already, or is no longer among `only_if`."""
+    row = only_if.filter(pk=generation.pk, status__in=UNFINISHED)
+    _end(generation, status, partial(row.update, **changes))
+
+
+def end_attempt(claimed: Generation, status: Status, **changes: object) -> bool:
+    """For the worker that runs it. False if it has ended already, or another worker has it."""
+    return _end(claimed, status, partial(claims.write, claimed, **changes))
 
 
 def end_all(generations: QuerySet[Generation], status: Status, error: str) -> None:

@@ -3,21 +3,18 @@
 import threading
 import time
 from collections.abc import Iterable
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from studio.core.database import recycled_connection
 from studio.errors import Refusal
+from studio.generations import claims
 from studio.generations.media import sandbox
-from studio.generations.models import Generation, MediaModel, Status
+from studio.generations.models import Generation, MediaModel
 from studio.generations.specs import Order
-
-LEASE = timedelta(seconds=20)
 
 
 class Stopped(Exception):
@@ -41,7 +38,7 @@ class Job:
         # Set when a killed worker's job is resumed: the engine already has it.
         self.remote_id = generation.remote_id
         self.progress = generation.progress
-        self._attempt = generation.attempt
+        self._generation = generation
         self._stoppable = stoppable
         self._deadline = time.monotonic() + model.time_limit
         self._lost = threading.Event()
@@ -90,17 +87,13 @@ class Job:
         return sandbox.run(function, arguments, self.folder, self.seconds_left + 1, on_tick)
 
     def renew_lease(self) -> None:
-        self._write(lease_until=timezone.now() + LEASE, progress=max(0, min(self.progress, 99)))
-
-    def row(self) -> QuerySet[Generation]:
-        """The generation, for as long as this attempt owns it."""
-        return Generation.objects.filter(
-            pk=self.id, attempt=self._attempt, status=Status.PROCESSING
+        self._write(
+            lease_until=timezone.now() + claims.LEASE, progress=max(0, min(self.progress, 99))
         )
 
     def _write(self, **changes: object) -> None:
         with recycled_connection():
-            if not self.row().update(**changes):
+            if not claims.write(self._generation, **changes):
                 self._lost.set()
 
 

@@ -3,20 +3,23 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, Min, Q
+from django.db.models import Max, Min, Q, QuerySet
 from django.utils import timezone
 
+from studio.activity.models import REASONS
+from studio.core import compiled
 from studio.core.crypto import digest
-from studio.credentials.changes import lock_live
-from studio.credentials.models import Credential
+from studio.credentials.limits import Limits
+from studio.credentials.principal import locked_principal
 from studio.errors import Refusal
 from studio.generations import files, queue
 from studio.generations.catalog import Listing
 from studio.generations.models import RESERVATION, UNFINISHED, Generation, Status
 from studio.generations.specs import Order
-from studio.ledger import book
+from studio.ledger import book, budgets
 
 MOST_UNFINISHED = 100
 
@@ -100,23 +103,34 @@ def start(
     return started
 
 
+@compiled.select
+def _unfinished(owner_id: int) -> QuerySet[Generation, tuple[str]]:
+    return Generation.objects.filter(owner_id=owner_id, status__in=UNFINISHED).values_list("status")
+
+
+def _lock_limits(credential_id: str) -> Limits:
+    principal = locked_principal(credential_id)
+    if principal.ended:
+        raise Refusal(f"{REASONS[principal.ended]}.", reason=principal.ended)
+    return principal.limits
+
+
 @transaction.atomic
 def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
+    spender = buyer.credential_id or ""
     # The credential is locked before the account, as in a revocation, and read afresh.
-    credential = lock_live(Credential(pk=buyer.credential_id)) if buyer.credential_id else None
+    limits = _lock_limits(spender) if spender else Limits()
     account = book.lock(buyer.owner_id)
     if earlier := earlier_result(buyer):
         return earlier
-    unfinished = Generation.objects.filter(owner_id=buyer.owner_id, status__in=UNFINISHED)
-    if unfinished.count() >= MOST_UNFINISHED:
+    if len(_unfinished(buyer.owner_id)) >= MOST_UNFINISHED:
         raise Refusal(
             f"This account has {MOST_UNFINISHED} unfinished generations. Wait, or cancel some."
         )
-    if credential and credential.budget is not None:
-        remaining = book.budget_left(credential.pk, credential.budget, credential.budget_period)
-        if generation.credits > remaining:
-            raise BudgetSpent(generation.credits, remaining, credential.budget_period)
-    spender = buyer.credential_id or ""
+    if limits.budget is not None:
+        spent = budgets.spent(spender, limits.budget_period)
+        if generation.credits > (remaining := limits.budget_left(spent)):
+            raise BudgetSpent(generation.credits, remaining, limits.budget_period)
     book.hold(account, generation.credits, generation.pk, spender, generation.model_id)
     if generation.status == Status.QUEUED:
         generation.turn = _next_turn(generation)
@@ -125,16 +139,23 @@ def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
     return generation
 
 
-def _next_turn(generation: Generation) -> int:
-    """Behind the person's own jobs, but level with the head of everyone else's."""
-    turns = Generation.objects.filter(
-        model_id=generation.model_id, status__in=(Status.QUEUED, Status.PROCESSING)
-    ).aggregate(
+@compiled.select
+def _earliest_turns(model_id: str, owner_id: int) -> QuerySet[Generation, Any]:
+    """No row if the model has nothing to do."""
+    jobs = Generation.objects.filter(
+        model_id=model_id, status__in=(Status.QUEUED, Status.PROCESSING)
+    )
+    turns = jobs.values("model_id").annotate(
         head=Min("turn", filter=Q(status=Status.QUEUED), default=0),
         running=Max("turn", filter=Q(status=Status.PROCESSING), default=0),
-        own=Max("turn", filter=Q(owner_id=generation.owner_id), default=-1),
+        after_own=Max("turn", filter=Q(owner_id=owner_id), default=-1) + 1,
     )
-    return int(max(turns["head"], turns["running"], turns["own"] + 1))
+    return turns.values_list("head", "running", "after_own")
+
+
+def _next_turn(generation: Generation) -> int:
+    """Behind the person's own jobs, but level with the head of everyone else's."""
+    return max(map(max, _earliest_turns(generation.model_id, generation.owner_id)), default=0)
 
 
 def require_reserved(generation: Generation) -> None:

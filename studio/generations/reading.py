@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from studio.core import compiled
 from studio.errors import Refusal
 from studio.generations.models import Generation
 
@@ -17,11 +18,15 @@ def owned_by(owner_id: int) -> QuerySet[Generation]:
     return Generation.objects.filter(owner_id=owner_id, deleted=False)
 
 
+@compiled.select
+def _with_id(owner_id: int, generation_id: UUID) -> QuerySet[Generation]:
+    return owned_by(owner_id).filter(pk=generation_id)
+
+
 def find(owner_id: int, generation_id: UUID) -> Generation:
-    try:
-        return owned_by(owner_id).get(pk=generation_id)
-    except Generation.DoesNotExist:
-        raise NotFound from None
+    if found := _with_id(owner_id, generation_id):
+        return found[0]
+    raise NotFound
 
 
 def newest_first(owner_id: int, after: UUID | None = None) -> QuerySet[Generation]:

@@ -1,25 +1,22 @@
-"""Claims jobs and sees each through its engine to an ending."""
+"""Sees each job through its engine to an ending."""
 
 import logging
 from contextlib import suppress
 
 import filetype
-from django.db import close_old_connections, transaction
-from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db import close_old_connections
 
 from studio.core.database import UNAVAILABLE
 from studio.core.periodic import Periodic
 from studio.errors import Refusal
-from studio.generations import endings, files
+from studio.generations import claims, endings, files
 from studio.generations.catalog import Listing
-from studio.generations.job import LEASE, Job, Stopped, require_within_output_limit
+from studio.generations.job import Job, Stopped, require_within_output_limit
 from studio.generations.media import PREVIEW_FILE
 from studio.generations.models import Generation, MediaModel, Status
 
 log = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 3
 _HEARTBEAT_SECONDS = 0.5
 # What the bytes say, and the type and extension under which we serve them.
 _OUTPUT_TYPES = {
@@ -42,50 +39,16 @@ _OUTPUT_TYPES = {
     "video/quicktime": ("video/quicktime", "mov"),
 }
 
-# Sent to an engine that gave no id to ask after, so nobody can tell what became of it.
-UNKNOWABLE = Q(submitted=True, remote_id="")
-
-
-def abandoned() -> QuerySet[Generation]:
-    return Generation.objects.filter(status=Status.PROCESSING, lease_until__lt=timezone.now())
-
-
-def resumable() -> QuerySet[Generation]:
-    return abandoned().filter(~UNKNOWABLE, attempt__lt=MOST_ATTEMPTS)
-
-
-@transaction.atomic
-def _claim(model_id: str) -> tuple[Generation, MediaModel] | None:
-    # The lock makes the limit on simultaneous jobs hold across workers.
-    model = MediaModel.objects.select_for_update().filter(pk=model_id).first()
-    now = timezone.now()
-    jobs = Generation.objects.filter(model_id=model_id)
-    begun = list(jobs.filter(status=Status.PROCESSING).values_list("lease_until", flat=True))
-    running = sum(1 for lease_until in begun if lease_until and lease_until >= now)
-    if model is None or running >= model.concurrency:
-        return None
-    queues = [jobs.filter(status=Status.QUEUED)]
-    if running < len(begun):
-        queues.insert(0, resumable().filter(model_id=model_id))
-    for waiting in queues:
-        while generation := waiting.order_by("turn", "created_at").first():
-            generation.attempt += 1
-            claim = {"status": Status.PROCESSING, "attempt": generation.attempt}
-            if waiting.filter(pk=generation.pk).update(**claim, lease_until=now + LEASE):
-                return generation, model
-    return None
-
 
 def run_jobs(model_id: str) -> None:
     """Works through a model's queue for as long as it has a free slot."""
-    while claimed := _claim(model_id):
+    while claimed := claims.claim(model_id):
         close_old_connections()
         _run(*claimed)
 
 
 def _run(generation: Generation, model: MediaModel) -> None:
     listing = Listing(model)
-    this_attempt = Generation.objects.filter(pk=generation.pk, attempt=generation.attempt)
     try:
         if listing.problem:
             raise Refusal("This model cannot run on the server now. Tell an admin.")
@@ -100,11 +63,11 @@ def _run(generation: Generation, model: MediaModel) -> None:
         facts = {"generation": generation.pk, "model": model.pk}
         # Not the sentence, which may quote the prompt.
         log.info("Generation %s on %s failed", generation.pk, model.pk, extra={"facts": facts})
-        endings.end(generation, Status.FAILED, this_attempt, error=str(refusal)[:500])
+        endings.end_attempt(generation, Status.FAILED, error=str(refusal)[:500])
     except Exception:
         log.exception("Generation %s failed", generation.pk)
         error = "The model failed unexpectedly. An admin can find the cause in the server's log."
-        endings.end(generation, Status.FAILED, this_attempt, error=error)
+        endings.end_attempt(generation, Status.FAILED, error=error)
     stop_remote_job(str(generation.pk))
 
 
@@ -121,10 +84,9 @@ def _produce(generation: Generation, listing: Listing) -> bool:
             preview_file = ""
             if preview.exists():
                 preview_file = files.store(preview, filetype.guess_extension(str(preview)))
-            completed = endings.end(
+            completed = endings.end_attempt(
                 generation,
                 Status.COMPLETED,
-                job.row(),
                 progress=100,
                 lease_until=None,
                 output_file=output,

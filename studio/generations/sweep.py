@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from studio.accounts.models import Policy
-from studio.generations import files, queue, runner
+from studio.generations import claims, files, queue
 from studio.generations.catalog import LONGEST_TIME_LIMIT
 from studio.generations.endings import end_all
 from studio.generations.models import RESERVATION, Generation, MediaModel, Status, Worker
@@ -22,22 +22,22 @@ def recover() -> None:
     """Every step is conditional, so it is harmless when two schedulers run it at once."""
     now = timezone.now()
     jobs = Generation.objects
-    waiting = jobs.filter(status=Status.QUEUED) | runner.resumable()
+    waiting = claims.waiting(now)
     end_all(
         jobs.filter(status=Status.RESERVED, created_at__lt=now - RESERVATION),
         Status.FAILED,
         "No input image arrived within an hour.",
     )
     end_all(
-        runner.abandoned().filter(runner.UNKNOWABLE),
+        claims.abandoned(now).filter(claims.UNKNOWABLE),
         Status.FAILED,
         "The server stopped while the engine was working, so the result was lost. "
         "The request was not sent again.",
     )
     end_all(
-        runner.abandoned().filter(attempt__gte=runner.MOST_ATTEMPTS),
+        claims.abandoned(now).filter(attempt__gte=claims.MOST_ATTEMPTS),
         Status.FAILED,
-        f"The server stopped {runner.MOST_ATTEMPTS} times while running this job.",
+        f"The server stopped {claims.MOST_ATTEMPTS} times while running this job.",
     )
     end_all(
         waiting.filter(created_at__lt=now - LONGEST_QUEUED),

@@ -1,9 +1,13 @@
-"""Lets any number of waits in one process share one poll of the database."""
+"""Lets any number of waits in one process share a poll of the database whose size is fixed."""
 
 import asyncio
 import time
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from uuid import UUID
 
 from studio.core.database import UNAVAILABLE
@@ -11,20 +15,33 @@ from studio.core.lookups import Lookup
 from studio.credentials.models import Credential, why_ended
 from studio.generations.models import Generation
 
-_SHORTEST_PAUSE = 0.01
-_IDLE_PAUSE = 0.25
-# The more there are, the less often each is looked at, so the load has a ceiling.
-_LOOKS_A_SECOND = 1000
+# Each round looks at the waits that have gone longest without a look.
+_ROUND_SECONDS = 0.25
+_WAITS_A_ROUND = 250
+# Quick jobs end soon after their wait begins, so the newest few also get a glance in between.
+_WAITS_A_GLANCE = 16
+_SHORTEST_PAUSE = 0.002
 
 State = tuple[str, int]
 
 
 @dataclass(eq=False)
-class _Watch:
+class Watch:
     generation_id: UUID
     credential_id: str
-    seen: State
-    changed: asyncio.Future[State | None] = field(default_factory=asyncio.Future)
+    # The status and progress at the last look, or None once the credential has ended.
+    state: State | None
+    began: float = field(default_factory=time.monotonic)
+    _changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def next_change(self) -> None:
+        await self._changed.wait()
+        self._changed.clear()
+
+    def see(self, state: State | None) -> None:
+        if self.state and state != self.state:
+            self.state = state
+            self._changed.set()
 
 
 @cache
@@ -37,46 +54,65 @@ def _credentials() -> Lookup:
     return Lookup(Credential.objects.all(), "id", ("revoked_at", "expires_at"))
 
 
+async def _look_at_generations(watches: list[Watch]) -> None:
+    rows = await _generations().rows([watch.generation_id.hex for watch in watches])
+    for watch, row in zip(watches, rows, strict=True):
+        watch.see((row[0], row[1]) if row else None)
+
+
+async def _look_at_credentials(watches: list[Watch]) -> None:
+    rows = await _credentials().rows([watch.credential_id for watch in watches])
+    for watch, row in zip(watches, rows, strict=True):
+        if row is None or why_ended(row[0], row[1], owner_active=True):
+            watch.see(None)
+
+
 class _Watcher:
     def __init__(self) -> None:
-        self._watches: set[_Watch] = set()
+        self._by_age: dict[Watch, None] = {}
+        self._by_last_look: OrderedDict[Watch, None] = OrderedDict()
+        self._arrived = asyncio.Event()
         self._poller: asyncio.Task[None] | None = None
-        self._newest_watch_at = 0.0
 
-    async def next_change(
-        self, generation_id: UUID, credential_id: str, seen: State
-    ) -> State | None:
-        """The new status and progress, or None once the credential has ended."""
-        watch = _Watch(generation_id, credential_id, seen)
-        self._watches.add(watch)
-        self._newest_watch_at = time.monotonic()
+    @contextmanager
+    def watching(self, generation: Generation, credential_id: str) -> Iterator[Watch]:
+        watch = Watch(generation.pk, credential_id, (generation.status, generation.progress))
+        self._by_age[watch] = self._by_last_look[watch] = None
+        self._arrived.set()
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         try:
-            return await watch.changed
+            yield watch
         finally:
-            self._watches.discard(watch)
+            del self._by_age[watch], self._by_last_look[watch]
 
     async def _poll(self) -> None:
-        while self._watches:
-            # Quick jobs end soon after a wait begins, so that is when looking often pays.
-            patience = min(_IDLE_PAUSE, (time.monotonic() - self._newest_watch_at) / 10)
-            await asyncio.sleep(
-                max(_SHORTEST_PAUSE, patience, len(self._watches) / _LOOKS_A_SECOND)
-            )
+        next_round = time.monotonic() + _ROUND_SECONDS
+        while self._by_age:
+            await self._pause()
             try:
-                await self._look(list(self._watches))
+                if time.monotonic() >= next_round:
+                    next_round = time.monotonic() + _ROUND_SECONDS
+                    await self._round()
+                await _look_at_generations(list(islice(reversed(self._by_age), _WAITS_A_GLANCE)))
             except UNAVAILABLE:
                 await asyncio.sleep(1)
 
-    async def _look(self, watches: list[_Watch]) -> None:
-        states = await _generations().rows([watch.generation_id.hex for watch in watches])
-        credentials = await _credentials().rows([watch.credential_id for watch in watches])
-        for watch, row, credential in zip(watches, states, credentials, strict=True):
-            lives = credential and not why_ended(credential[0], credential[1], owner_active=True)
-            state = (row[0], row[1]) if row and lives else None
-            if state != watch.seen and not watch.changed.done():
-                watch.changed.set_result(state)
+    async def _pause(self) -> None:
+        """For a tenth of the newest wait's age, or until there is a newer one."""
+        self._arrived.clear()
+        age = time.monotonic() - next(reversed(self._by_age)).began
+        await asyncio.sleep(_SHORTEST_PAUSE)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(age / 10, _ROUND_SECONDS) - _SHORTEST_PAUSE):
+                await self._arrived.wait()
+
+    async def _round(self) -> None:
+        watches = list(islice(self._by_last_look, _WAITS_A_ROUND))
+        for watch in watches:
+            self._by_last_look.move_to_end(watch)
+        await _look_at_credentials(watches)
+        await _look_at_generations(watches)
 
 
-next_change = _Watcher().next_change
+watching = _Watcher().watching

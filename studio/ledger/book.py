@@ -1,17 +1,17 @@
 """Moves credits. Every step locks the account first and is safe to repeat."""
 
-from datetime import date
 from functools import cache
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Sum
-from django.utils import timezone
+from django.db.models import QuerySet
 
 from studio.activity.events import Actor, record
+from studio.core import compiled
 from studio.core.lookups import Lookup
 from studio.errors import Refusal
-from studio.ledger.models import Account, DailySpend, Entry, Kind
+from studio.ledger import budgets
+from studio.ledger.models import Account, Entry, Kind
 
 LARGEST_GRANT = 1_000_000_000
 
@@ -29,19 +29,37 @@ class TooFewCredits(Refusal):
         self.balance = balance
 
 
+@compiled.select
+def _locked_account(owner_id: int) -> QuerySet[Account]:
+    return Account.objects.select_for_update().filter(pk=owner_id)
+
+
+@compiled.update
+def _save_account(owner_id: int, **figures: int) -> compiled.Change:
+    return Account.objects.filter(pk=owner_id), figures
+
+
+@compiled.select
+def _entries_for(reference: UUID) -> QuerySet[Entry]:
+    return Entry.objects.filter(reference=reference)
+
+
 def lock(owner_id: int) -> Account:
     """Puts one person's spending in single file until the transaction ends."""
-    return Account.objects.select_for_update().get(pk=owner_id)
+    [account] = _locked_account(owner_id)
+    return account
 
 
 def _post(account: Account, kind: Kind, amount: int, **details: object) -> Entry:
     to_balance, to_held = _EFFECT[kind]
     account.balance += to_balance * amount
     account.held += to_held * amount
-    account.save(update_fields=["balance", "held"])
-    return account.entries.create(
-        kind=kind, amount=amount, balance_after=account.balance, **details
+    _save_account(account.pk, balance=account.balance, held=account.held)
+    entry = Entry(
+        account_id=account.pk, kind=kind, amount=amount, balance_after=account.balance, **details
     )
+    entry.save(force_insert=True)
+    return entry
 
 
 @transaction.atomic
@@ -55,46 +73,24 @@ def grant(actor: Actor, owner_id: int, amount: int) -> Entry:
 @transaction.atomic(savepoint=False)
 def hold(account: Account, amount: int, reference: UUID, spender: str, note: str) -> None:
     """`account` must come from `lock`."""
-    if Entry.objects.filter(reference=reference).exists():
+    if _entries_for(reference):
         return
     if account.balance < amount:
         raise TooFewCredits(amount, account.balance)
     entry = _post(account, Kind.HOLD, amount, reference=reference, spender=spender, note=note)
-    _count_spend(entry, amount)
+    budgets.count(entry, amount)
 
 
 @transaction.atomic(savepoint=False)
 def settle(account: Account, reference: UUID, kind: Kind) -> None:
     """Spends or refunds a hold, unless it is settled already. `account` must come from `lock`."""
-    entries = list(Entry.objects.filter(reference=reference))
+    entries = _entries_for(reference)
     if len(entries) > 1:
         return
     [held] = entries
     _post(account, kind, held.amount, reference=reference, spender=held.spender, note=held.note)
     if kind == Kind.REFUND:
-        _count_spend(held, -held.amount)
-
-
-def _count_spend(held: Entry, amount: int) -> None:
-    day = {"spender": held.spender, "day": held.at.date()}
-    if held.spender and not DailySpend.objects.filter(**day).update(credits=F("credits") + amount):
-        DailySpend.objects.create(**day, credits=amount)
-
-
-def spent_in_period(spender: str, period: str) -> int:
-    today = timezone.now().date()
-    start = {"day": today, "month": today.replace(day=1), "total": date.min}[period]
-    days = DailySpend.objects.filter(spender=spender, day__gte=start)
-    return int(days.aggregate(total=Sum("credits", default=0))["total"])
-
-
-def budget_left(spender: str, budget: int, period: str) -> int:
-    return max(0, budget - spent_in_period(spender, period))
-
-
-def spent_by_day(spender: str, since: date) -> dict[date, int]:
-    days = DailySpend.objects.filter(spender=spender, day__gte=since)
-    return dict(days.values_list("day", "credits"))
+        budgets.count(held, -held.amount)
 
 
 @cache

@@ -1,11 +1,9 @@
 """The tools that describe what is on offer and what can be spent."""
 
-from functools import partial
-
 from studio.core.database import in_thread
 from studio.generations import catalog
 from studio.generations.media.limits import MAX_INPUT_BYTES, MAX_PIXELS
-from studio.ledger import book
+from studio.ledger import book, budgets
 from studio.scopes import Scope
 from studio.tools.arguments import Arguments
 from studio.tools.call import Call
@@ -76,11 +74,11 @@ async def get_credits(call: Call, arguments: Arguments) -> Json:
     balance, held = await book.balance_and_held(principal.owner_id)
     if limits.budget is None:
         return {"balance": balance, "held": held, "budgetRemaining": None}
-    left = partial(book.budget_left, principal.credential_id, limits.budget, limits.budget_period)
+    spent = await budgets.look_up_spent(principal.credential_id, limits.budget_period)
     return {
         "balance": balance,
         "held": held,
-        "budgetRemaining": await in_thread(left),
+        "budgetRemaining": limits.budget_left(spent),
         "budget": limits.budget,
         "budgetPeriod": limits.budget_period,
     }

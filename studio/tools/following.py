@@ -57,18 +57,16 @@ def _state(call: Call, generation: Generation) -> Json:
 
 async def _follow(call: Call, generation: Generation) -> None:
     """Returns when the generation or the credential has ended."""
-    state: watcher.State | None = (generation.status, generation.progress)
     reported = -0.001
-    while state and state[0] in UNFINISHED:
-        if call.report_progress:
-            # The protocol wants each value higher than the last, even when nothing has moved.
-            reported = max(state[1], round(reported + 0.001, 3))
-            await call.report_progress(reported, 100, state[0])
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_PROGRESS_EVERY if call.report_progress else None):
-                state = await watcher.next_change(
-                    generation.pk, call.principal.credential_id, state
-                )
+    with watcher.watching(generation, call.principal.credential_id) as watch:
+        while (state := watch.state) and state[0] in UNFINISHED:
+            if call.report_progress:
+                # The protocol wants each value higher than the last, even when nothing has moved.
+                reported = max(state[1], round(reported + 0.001, 3))
+                await call.report_progress(reported, 100, state[0])
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PROGRESS_EVERY if call.report_progress else None):
+                    await watch.next_change()
 
 
 async def wait(call: Call, generation: Generation, seconds: float) -> Json:

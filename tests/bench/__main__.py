@@ -13,7 +13,9 @@ SECTIONS = {
     "peers": throughput.against_peers,
     "waits": throughput.with_open_waits,
     "memory": throughput.memory,
-    "growth": growth.tools_pages_and_commands,
+    "tools": growth.tools,
+    "pages": growth.pages,
+    "commands": growth.commands,
     "latency": timings.job_latency,
     "stages": timings.job_stages,
     "others": timings.everything_else,
@@ -24,5 +26,5 @@ if unknown := set(sys.argv[1:]) - SECTIONS.keys():
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 with tempfile.TemporaryDirectory(prefix="studio-bench-") as folder, Stage(Path(folder)) as stage:
     for name in sys.argv[1:] or SECTIONS:
-        print(f"\n## {name}\n", flush=True)
+        print(f"\n## {name}", flush=True)
         SECTIONS[name](stage)

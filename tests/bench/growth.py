@@ -21,16 +21,20 @@ PAGES = """
     /admin/credentials/?q={credential} /admin/credentials/?q={head} /admin/credentials/?q=person7@example.com
     /admin/credentials/?q=nobody /admin/credentials/?state=idle /admin/credentials/?state=revoked
     /admin/credentials/?state=expiring /admin/credentials/?state=never+used
+    /admin/credentials/?state=active /admin/credentials/?state=expired /admin/credentials/?state=no+budget
+    /admin/credentials/?kind=key&scope=read /admin/credentials/?q=assistant /admin/credentials/?q=person7
     /admin/credentials/?person=2 /admin/people/ /admin/people/2/
     /admin/clients/ /admin/models/ /admin/activity/ /admin/activity/?show=changes
     /admin/activity/?outcome=refused /admin/activity/?tool=upload_input
+    /admin/activity/?outcome=error /admin/activity/?credential=nobody
     /admin/activity/?person=person7@example.com /admin/settings/
 """.split()  # noqa: SIM905
 COMMANDS = [
     "preview --credential {credential}",
-    "key list",
+    "key list --user person7@example.com",
     "key create --user person7@example.com --name x --scopes read",
     "credits grant person7@example.com 1",
+    "model list",
 ]
 COUNT_QUERIES = """
 import json
@@ -118,52 +122,59 @@ with transaction.atomic():
 """
 
 
-def tools_pages_and_commands(stage):
-    both = [stage.installation("small"), stage.installation("large")]
-    with both[0].serving() as small, both[1].serving() as large:
-        pairs = list(zip(both, (small, large), strict=True))
-        heading("Tool, ms", "100 generations", "100,000", "Ratio")
-        timers = [tool_timers(Assistant(server.url, each.seeded["key"])) for each, server in pairs]
-        for name in timers[0]:
-            row(name, *compared([timer[name] for timer in timers], 21))
+def both_sizes(stage):
+    """For each set-up, its name and its small and large installations."""
+    for postgres in (False, True):
+        sizes = [stage.installation(size, postgres) for size in ("small", "large")]
+        yield "PostgreSQL" if postgres else "SQLite", sizes
 
-        queries = [
-            json.loads(
-                each.python(
-                    COUNT_QUERIES.format(
-                        session=each.seeded["session"], paths=[filled(p, each) for p in PAGES]
-                    )
-                )
-            )
-            for each in both
-        ]
-        clients = [Visitor(server.url).http for _, server in pairs]
-        for each, client in zip(both, clients, strict=True):
-            client.cookies.set("studio_session", each.seeded["session"])
-        print()
-        heading("Page, ms", "1,000 credentials", "100,000", "Ratio", "Queries")
-        for path, *counts in zip(PAGES, *queries, strict=True):
-            works = [
-                partial(page_ms, client, filled(path, each))
-                for each, client in zip(both, clients, strict=True)
+
+def tools(stage):
+    for set_up, both in both_sizes(stage):
+        with both[0].serving() as small, both[1].serving() as large:
+            heading(f"Tool on {set_up}, ms", "100 generations", "100,000", "Ratio")
+            timers = [
+                tool_timers(Assistant(server.url, each.seeded["key"]))
+                for each, server in zip(both, (small, large), strict=True)
             ]
-            row(path, *compared(works, 11), "{} and {}".format(*counts))
+            for name in timers[0]:
+                row(name, *compared([timer[name] for timer in timers], 21))
 
-    print()
-    heading("Command, ms", "1,000 credentials", "100,000", "Ratio")
-    for command in COMMANDS:
-        works = [
-            partial(milliseconds, partial(each.json, *filled(command, each).split()))
-            for each in both
-        ]
-        row(command, *compared(works, 3))
-    row(
-        "activity export",
-        *(time_and_peak(each, *each.command, "activity", "export") for each in both),
-        "",
-    )
-    row(
-        "Revoking everything",
-        *(time_and_peak(each, each.command[0], "-c", REVOKE_EVERYTHING) for each in both),
-        "",
-    )
+
+def query_counts(installation):
+    paths = [filled(path, installation) for path in PAGES]
+    source = COUNT_QUERIES.format(session=installation.seeded["session"], paths=paths)
+    return json.loads(installation.python(source))
+
+
+def pages(stage):
+    for set_up, both in both_sizes(stage):
+        with both[0].serving() as small, both[1].serving() as large:
+            clients = [Visitor(server.url).http for server in (small, large)]
+            for each, client in zip(both, clients, strict=True):
+                client.cookies.set("studio_session", each.seeded["session"])
+            heading(f"Page on {set_up}, ms", "1,000 credentials", "100,000", "Ratio", "Queries")
+            for path, *counts in zip(PAGES, *map(query_counts, both), strict=True):
+                works = [
+                    partial(page_ms, client, filled(path, each))
+                    for each, client in zip(both, clients, strict=True)
+                ]
+                row(path, *compared(works, 11), "{} and {}".format(*counts))
+
+
+def command_ms(installation, command):
+    arguments = filled(command, installation).split()
+    return milliseconds(lambda: installation.run(*arguments).check_returncode())
+
+
+def commands(stage):
+    for set_up, both in both_sizes(stage):
+        heading(f"Command on {set_up}, ms", "1,000 credentials", "100,000", "Ratio")
+        for command in COMMANDS:
+            row(command, *compared([partial(command_ms, each, command) for each in both], 3))
+        for command in ("key list", "key list --json", "activity export"):
+            row(command, *(time_and_peak(each, *each.command, *command.split()) for each in both))
+        row(
+            "Revoking everything",
+            *(time_and_peak(each, each.command[0], "-c", REVOKE_EVERYTHING) for each in both),
+        )

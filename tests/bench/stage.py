@@ -52,5 +52,6 @@ def row(*cells):
 
 
 def heading(*cells):
+    print()
     row(*cells)
     row(*["---"] * len(cells))

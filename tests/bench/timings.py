@@ -27,7 +27,7 @@ STAGES = """
 import json, statistics, time
 from django.db import connection
 from studio.credentials.models import Credential
-from studio.generations import catalog, ordering, runner
+from studio.generations import catalog, claims, ordering, runner
 from studio.generations.specs import Order
 credential = Credential.objects.get(pk={credential!r})
 buyer, samples, queries = ordering.Buyer(credential.owner_id, credential.pk), [], []
@@ -42,7 +42,7 @@ with connection.execute_wrapper(count):
     for _ in range(41):
         queries.append([])
         _, ordered = timed(lambda: ordering.start(buyer, catalog.find("qr-code"), Order("hello")))
-        claim, claimed = timed(lambda: runner._claim("qr-code"))
+        claim, claimed = timed(lambda: claims.claim("qr-code"))
         samples.append([ordered, claimed, timed(lambda: runner._run(*claim))[1], sum(queries[-1]), len(queries[-1])])
 print(json.dumps([statistics.median(column) for column in zip(*samples)]))
 """

@@ -22,7 +22,7 @@ from studio.dashboard.pages import Request, actor_of, confirmation, dialog, repo
 from studio.dashboard.tags import ago
 from studio.errors import Refusal
 from studio.flows import granting, revoking
-from studio.ledger import book
+from studio.ledger import budgets
 from studio.tools import advice
 from studio.tools.preview import Preview
 
@@ -107,7 +107,7 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         "advised": advised.suggested
         and Preview(Principal(advised.suggested, credential.owner.ceiling)),
         "first_used": usage.first_use(credential.pk),
-        "spent": book.spent_in_period(credential.pk, credential.budget_period),
+        "spent": budgets.spent(credential.pk, credential.budget_period),
         "overlap": _overlap(credential),
         "trail": _trail(credential),
         "last_refusal": usage.last_refusal(credential.pk),
