@@ -91,7 +91,9 @@ class Call(models.Model):
             models.Index(fields=["credential_id", "at"], name="call_by_credential"),
             models.Index(fields=["owner", "at"], name="call_by_owner"),
             models.Index(fields=["tool", "at"], name="call_by_tool"),
-            models.Index(fields=["at"], condition=~models.Q(outcome="ok"), name="call_not_ok"),
+            models.Index(
+                fields=["outcome", "at"], condition=~models.Q(outcome="ok"), name="call_not_ok"
+            ),
         ]
 
     @property

@@ -1,10 +1,13 @@
 """`studio key`."""
 
+import sys
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from studio.cli.output import json_option, show, table
+from studio.cli.output import json_option, show, show_json_list, table_lines
 from studio.cli.startup import prepare
 from studio.errors import Refusal, quoted
 
@@ -25,17 +28,24 @@ def find_credential(credential_id: str) -> "Credential":
     return found
 
 
+def _records(**conditions: object) -> Iterator[dict[str, Any]]:
+    from django.db.models import F
+
+    from studio.credentials.models import LIMIT_FIELDS, Credential, why_ended
+
+    found = Credential.objects.filter(**conditions).order_by("-created_at")
+    shown = ("id", "name", "user", "fragment", *LIMIT_FIELDS, "created_at", "expires_at")
+    named = found.annotate(user=F("owner__email"), owner_active=F("owner__is_active"))
+    for record in named.values(*shown, "revoked_at", "owner_active").iterator():
+        ended = why_ended(
+            record.pop("revoked_at"), record["expires_at"], record.pop("owner_active")
+        )
+        yield record | {"status": ended or "active"}
+
+
 def _record(credential: "Credential") -> dict[str, Any]:
-    return {
-        "id": credential.pk,
-        "name": credential.name,
-        "user": credential.owner.email,
-        "fragment": credential.fragment,
-        "status": credential.ended or "active",
-        **{name: getattr(credential, name) for name in credential.limits.__slots__},
-        "created_at": credential.created_at,
-        "expires_at": credential.expires_at,
-    }
+    [record] = _records(pk=credential.pk)
+    return record
 
 
 def _show_issued(issued: "Issued", as_json: bool) -> None:
@@ -100,19 +110,21 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
 def list_keys(email: str | None, as_json: bool) -> None:
     """List keys, newest first, without their secrets."""
     prepare()
-    from studio.credentials.models import Credential, Kind
+    from studio.credentials.models import Kind
     from studio.flows import people
 
-    keys = Credential.objects.filter(kind=Kind.KEY).select_related("owner").order_by("-created_at")
-    records = list(
-        map(_record, (keys.filter(owner=people.find(email)) if email else keys).iterator())
-    )
-    rows = [
+    records = _records(kind=Kind.KEY, **{"owner": people.find(email)} if email else {})
+    if as_json:
+        show_json_list(records)
+        return
+    rows = (
         [r["id"], r["user"], r["fragment"], ",".join(r["scopes"]) or "-", r["status"], r["name"]]
         for r in records
-    ]
+    )
     heading = ["ID", "USER", "KEY", "SCOPES", "STATUS", "NAME"]
-    show(as_json, records, table([heading, *rows]) if rows else "No keys yet.")
+    first = next(rows, None)
+    lines = table_lines(chain([heading, first], rows)) if first else ["No keys yet."]
+    sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 @key.command()
@@ -127,7 +139,6 @@ def revoke(credential_id: str, reason: str, as_json: bool) -> None:
 
     credential = find_credential(credential_id)
     changed = revoking.revoke(COMMAND_LINE, credential, reason)
-    credential.refresh_from_db()
     text = f"Revoked {credential.pk}." if changed else f"{credential.pk} was revoked already."
     show(as_json, _record(credential), text)
 

@@ -1,6 +1,7 @@
-"""Our two kinds of column: a short list of words, and encrypted JSON."""
+"""Our own kinds of column: a short list of words, a name to search by, and encrypted JSON."""
 
 import json
+import unicodedata
 from typing import Any, TypeVar
 
 from django.db import models
@@ -27,6 +28,18 @@ class WordsField(models.Field[_Value, _Value]):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else " ".join(value)
+
+
+def folded(text: str) -> str:
+    """The same for texts that differ only in case, or in how their accents are encoded."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+class FoldedNameField(models.TextField[str, str]):
+    """Follows the row's `name`. SQLite itself folds only ASCII, and PostgreSQL is slow to."""
+
+    def pre_save(self, model_instance: Any, add: bool) -> str:
+        return folded(model_instance.name)
 
 
 class EncryptedJSONField(models.Field[Any, Any]):

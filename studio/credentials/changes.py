@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from studio.accounts.models import User
 from studio.activity.events import Actor, record
+from studio.core.fields import folded
 from studio.core.logs import redact
 from studio.credentials.limits import Limits, require_narrower, widening
 from studio.credentials.models import LONGEST_NAME, Credential
@@ -50,7 +51,7 @@ def lock_live(credential: Credential) -> Credential:
 def rename(actor: Actor, credential: Credential, name: str) -> None:
     name = clean_name(name)
     if name != credential.name:
-        Credential.objects.filter(pk=credential.pk).update(name=name)
+        Credential.objects.filter(pk=credential.pk).update(name=name, folded_name=folded(name))
         summary = f"Renamed “{credential.name}” to “{name}”"
         record(actor, f"{credential.kind}.renamed", credential.pk, summary, credential.owner_id)
 

@@ -11,13 +11,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from studio.core.fields import Words, WordsField
+from studio.core.fields import FoldedNameField, Words, WordsField
 from studio.credentials.limits import Limits, Period
 
 LIMIT_FIELDS = tuple(field.name for field in fields(Limits))
 EXPIRY_NOTICE = timedelta(days=7)
 LONGEST_NAME = 100
 ID_PATTERN = re.compile(r"(key|con)_\w{14}")
+_UNREVOKED = db.Q(revoked_at=None)
 
 
 class Kind(db.TextChoices):
@@ -54,6 +55,7 @@ class Credential(db.Model):
     kind = db.CharField(max_length=10, choices=Kind)
     owner = db.ForeignKey(settings.AUTH_USER_MODEL, db.PROTECT, related_name="credentials")
     name = db.CharField(max_length=LONGEST_NAME)
+    folded_name = FoldedNameField(default="")
     # Of a key's newest secret.
     fragment = db.CharField(max_length=16, blank=True)
 
@@ -70,6 +72,8 @@ class Credential(db.Model):
     # What a rotation renews.
     lifetime_days = db.PositiveIntegerField(null=True)
     expiry_mailed = db.BooleanField(default=False)
+    # A day on which it was used, though not always the last. `states.note_use` keeps it.
+    used_on = db.DateField(null=True)
     revoked_at = db.DateTimeField(null=True)
     revoked_by = db.CharField(max_length=254, blank=True)
     revoked_reason = db.CharField(max_length=300, blank=True)
@@ -81,16 +85,24 @@ class Credential(db.Model):
             # Wide, so that the console's filters pass over a row without reading it.
             db.Index(
                 fields=[
-                    "created_at",
-                    "revoked_at",
-                    "expires_at",
-                    "name",
-                    "fragment",
-                    "owner",
-                    "id",
+                    *("created_at", "folded_name", "fragment", "owner", "revoked_at"),
+                    *("expires_at", "kind", "scopes", "budget", "id"),
                 ],
                 name="credential_by_time",
-            )
+            ),
+            db.Index(
+                fields=["expires_at", "id"], condition=_UNREVOKED, name="credential_by_expiry"
+            ),
+            db.Index(
+                fields=["used_on", "created_at", "expires_at"],
+                condition=_UNREVOKED,
+                name="credential_by_use",
+            ),
+            db.Index(
+                fields=["revoked_at", "id"],
+                condition=db.Q(revoked_at__isnull=False),
+                name="credential_by_revocation",
+            ),
         ]
 
     def get_absolute_url(self) -> str:

@@ -1,6 +1,8 @@
 """Fits django-allauth to an installation that nobody can sign up to."""
 
 import time
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
 
@@ -106,6 +108,14 @@ def confirm_identity(request: HttpRequest, return_to: str) -> HttpResponse | Non
         return None
     page = get_adapter(request).get_reauthentication_methods(request.user)[0]["url"]
     return redirect(f"{page}?{urlencode({'next': return_to})}")
+
+
+def confirming_identity(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def guarded(request: HttpRequest, **path: object) -> HttpResponse:
+        return confirm_identity(request, request.path) or view(request, **path)
+
+    return guarded
 
 
 @login_not_required

@@ -1,6 +1,8 @@
 """Ends credentials: by hand, in bulk, with their client, or because a secret leaked."""
 
 from collections.abc import Iterable
+from itertools import islice
+from tempfile import SpooledTemporaryFile
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -28,10 +30,14 @@ def revoke_all(actor: Actor, credentials: QuerySet[Credential], reason: str = ""
     """Secrets, tokens and pending codes are all judged by this row, so they end with it."""
     reason = one_line(reason)[:300]
     waiting = credentials.filter(revoked_at=None).order_by("pk").values_list("pk", flat=True)
-    count, after = 0, ""
-    while batch := list(waiting.filter(pk__gt=after)[:_BATCH]):
-        count += _revoke_batch(actor, batch, reason)
-        after = batch[-1]
+    count = 0
+    # Listed first, since asking anew for each batch could pass over the same rows every time.
+    with SpooledTemporaryFile(2**16, "w+") as ids:
+        for credential_id in waiting.iterator():
+            print(credential_id, file=ids)
+        ids.seek(0)
+        while batch := list(map(str.strip, islice(ids, _BATCH))):
+            count += _revoke_batch(actor, batch, reason)
     return count
 
 

@@ -9,6 +9,7 @@ from studio.activity.events import SCHEDULER
 from studio.core import mail
 from studio.core.periodic import Periodic
 from studio.core.public import base_url
+from studio.credentials import states
 from studio.credentials.models import Credential
 from studio.flows.revoking import revoke_all
 from studio.generations import sweep
@@ -49,6 +50,7 @@ _SECONDS_BETWEEN: dict[Callable[[], None], int] = {
     sweep.recover: 3,
     clients.prune: 300,
     mail_expiry_notices: 600,
+    states.note_use: 600,
     sweep.apply_retention: 600,
     tidy: 3600,
 }

@@ -46,7 +46,8 @@ def add_credentials(owners, now):
                 name=f"Assistant {number} of {owner.pk}",
                 scopes=ALL_SCOPES,
                 rate_limit=1_000_000,
-                created_at=now - timedelta(days=80 * random.random()),
+                created_at=(born := now - timedelta(days=80 * random.random())),
+                used_on=born.date(),
                 expires_at=now + timedelta(days=30),
                 lifetime_days=90,
             )

@@ -5,19 +5,17 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from studio.accounts.models import User
-from studio.activity import usage
-from studio.activity.models import ANY_REQUEST, Use
 from studio.core.crypto import digest
-from studio.credentials import keyformat
+from studio.core.fields import folded
+from studio.credentials import keyformat, states
 from studio.credentials.models import ID_PATTERN, Credential, KeySecret, Kind
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, actor_of, confirmation, page_of
@@ -26,11 +24,9 @@ from studio.errors import Refusal
 from studio.flows import revoking
 from studio.oauth.models import AccessToken, Client, RefreshToken
 from studio.scopes import ALL_SCOPES
-from studio.tools.advice import IDLE_AFTER
 
 _SECRET = re.compile(r"stk_[0-9A-Za-z]+|st[ar]_[\w-]{20,}")
 _FRAGMENT_END = re.compile(r"[….*]*(\w{4})")
-_STATES = ("active", "expiring", "idle", "never used", "no budget", "expired", "revoked")
 
 
 def _choice(anything: str, values: tuple[str, ...]) -> forms.ChoiceField:
@@ -47,7 +43,7 @@ class CredentialFilter(Form):
         ),
     )
     kind = _choice("Any kind", tuple(Kind.values))
-    state = _choice("Any state", _STATES)
+    state = _choice("Any state", states.STATES)
     scope = _choice("Any scope", ALL_SCOPES)
     person = forms.ModelChoiceField(User.objects.all(), required=False, widget=forms.HiddenInput)
     client = forms.ModelChoiceField(Client.objects.all(), required=False, widget=forms.HiddenInput)
@@ -77,29 +73,12 @@ def _searched(text: str) -> Q:
         return Q(pk__in=secrets.values("credential_id"))
     if owner := User.objects.filter(email=text.lower()).first():
         return Q(owner=owner)
-    found = Q(name__icontains=text)
+    found = Q(folded_name__contains=folded(text))
     if (people := User.objects.filter(email__contains=text.lower())).exists():
         found |= Q(owner__in=people)
     if tail := _FRAGMENT_END.fullmatch(text):
         found |= Q(fragment__endswith=tail[1])
     return found
-
-
-def _in_state(state: str) -> QuerySet[Credential]:
-    everything = Credential.objects
-    uses = Use.objects.filter(credential_id=OuterRef("pk"), name=ANY_REQUEST)
-    recently = uses.filter(day__gte=usage.window_start())
-    old_enough = everything.live().filter(created_at__lt=timezone.now() - IDLE_AFTER)
-    return {
-        "": everything.all(),
-        "active": everything.live(),
-        "expiring": everything.expiring(),
-        "idle": old_enough.filter(~Exists(recently), Exists(uses)),
-        "never used": everything.live().filter(~Exists(uses)),
-        "no budget": everything.live().filter(budget=None),
-        "expired": everything.expired(),
-        "revoked": everything.exclude(revoked_at=None),
-    }[state]
 
 
 def _matching(form: CredentialFilter) -> QuerySet[Credential]:
@@ -113,7 +92,9 @@ def _matching(form: CredentialFilter) -> QuerySet[Credential]:
         "owner": given["person"],
         "connection__client": given["client"],
     }
-    found = _in_state(given["state"]).filter(**{k: v for k, v in wanted.items() if v})
+    found = states.in_state(given["state"]).credentials.filter(
+        **{k: v for k, v in wanted.items() if v}
+    )
     return found.filter(_searched(given["q"])) if given["q"] else found
 
 
@@ -130,8 +111,10 @@ def listing(request: Request) -> HttpResponse:
             fields["q"] = _without_secret(fields["q"].replace("\x00", ""))
         return redirect(f"{request.path}?{urlencode(fields)}")
     form = CredentialFilter(request.GET)
-    page = page_of(request, with_last_use(_matching(form)).order_by("-created_at"))
-    return render(request, "console/credentials.html", {"form": form, "page": page})
+    page = page_of(request, with_last_use(_matching(form)))
+    order = states.in_state(form.cleaned_data.get("state", "")).order
+    context = {"form": form, "page": page, "order": order}
+    return render(request, "console/credentials.html", context)
 
 
 @require_POST

@@ -13,7 +13,7 @@ from studio.core import mail
 from studio.credentials.models import Credential
 from studio.dashboard.forms.base import Form, scopes_field
 from studio.dashboard.pages import Request, actor_of, confirmation, dialog, page_of, reporting
-from studio.dashboard.signin import confirm_identity
+from studio.dashboard.signin import confirming_identity
 from studio.dashboard.tags import ago
 from studio.flows import people
 from studio.ledger import book
@@ -64,9 +64,8 @@ def _hand_over_link(request: Request, person: User, subject: str) -> HttpRespons
     return render(request, "console/link.html", {"person": person, "link": link, "mailed": mailed})
 
 
+@confirming_identity
 def invite(request: Request) -> HttpResponse:
-    if detour := confirm_identity(request, request.path):
-        return detour
     form = InviteForm(request.POST or None)
     if form.is_valid():
         given = form.cleaned_data
@@ -115,10 +114,9 @@ def grant_credits(request: Request, person_id: int) -> HttpResponse:
     return dialog(request, "dialogs/form.html", title=title, form=form, button="Grant")
 
 
+@confirming_identity
 def change_role(request: Request, person_id: int) -> HttpResponse:
     person = _person(person_id)
-    if detour := confirm_identity(request, request.path):
-        return detour
     if request.method == "POST":
         with reporting(request, "Their role is changed."):
             people.set_admin(actor_of(request), person, request.POST.get("role") == "admin")
@@ -134,10 +132,9 @@ def change_role(request: Request, person_id: int) -> HttpResponse:
     )
 
 
+@confirming_identity
 def reset_password(request: Request, person_id: int) -> HttpResponse:
     person = _person(person_id)
-    if detour := confirm_identity(request, request.path):
-        return detour
     if request.method == "POST":
         people.reset_password(actor_of(request), person)
         return _hand_over_link(request, person, "An admin reset your password")
@@ -150,10 +147,9 @@ def reset_password(request: Request, person_id: int) -> HttpResponse:
     )
 
 
+@confirming_identity
 def reset_second_factor(request: Request, person_id: int) -> HttpResponse:
     person = _person(person_id)
-    if detour := confirm_identity(request, request.path):
-        return detour
     if request.method == "POST":
         with reporting(request, "Their second factors are removed."):
             people.reset_second_factor(actor_of(request), person)

@@ -11,6 +11,7 @@ from django.utils.http import content_disposition_header
 
 from studio.activity import export
 from studio.activity.models import LIST_TOOLS, Call, Event, Outcome
+from studio.core.fields import folded
 from studio.credentials.models import ID_PATTERN, Credential
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, page_of
@@ -44,7 +45,8 @@ def _credential_ids(request: Request, typed: str, everyone: bool) -> list[str]:
     if ID_PATTERN.fullmatch(typed):
         return [typed]
     credentials = Credential.objects if everyone else request.user.credentials
-    return [typed, *credentials.filter(name__icontains=typed).values_list("pk", flat=True)[:500]]
+    named_so = credentials.filter(folded_name__contains=folded(typed))
+    return [typed, *named_so.values_list("pk", flat=True)[:500]]
 
 
 def _filtered(

@@ -59,7 +59,7 @@ class Step:
     otherwise: str = ""
 
 
-def _trail(credential: Credential) -> list[Step]:
+def _trail(credential: Credential, first_used: datetime | None) -> list[Step]:
     if credential.kind == Kind.KEY:
         start = [Step("Issued", credential.created_at)]
     else:
@@ -78,7 +78,7 @@ def _trail(credential: Credential) -> list[Step]:
         *start,
         Step(
             "First call",
-            usage.first_use(credential.pk),
+            first_used,
             "Nothing has arrived. Check the URL in the assistant, then restart it.",
         ),
         Step("Last listed its tools" if listed else "Has not listed its tools", listed),
@@ -97,7 +97,7 @@ def _overlap(credential: Credential) -> dict[str, Any] | None:
 def detail(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(with_last_use(visible_credentials(request)), pk=credential_id)
     mine = credential.owner == request.user
-    advised = advice.advise(credential)
+    advised, first_used = advice.advise(credential), usage.first_use(credential.pk)
     context = {
         "section": f"{credential.kind}s" if mine else "admin-credentials",
         "credential": credential,
@@ -106,10 +106,10 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         "advice": advised,
         "advised": advised.suggested
         and Preview(Principal(advised.suggested, credential.owner.ceiling)),
-        "first_used": usage.first_use(credential.pk),
+        "first_used": first_used,
         "spent": budgets.spent(credential.pk, credential.budget_period),
         "overlap": _overlap(credential),
-        "trail": _trail(credential),
+        "trail": _trail(credential, first_used),
         "last_refusal": usage.last_refusal(credential.pk),
         "charts": charts.for_credential(credential.pk),
         "events": Event.objects.filter(subject=credential.pk).order_by("-pk")[:8],

@@ -19,7 +19,7 @@ from studio.dashboard.pages import (
     page_of,
     reporting,
 )
-from studio.dashboard.signin import confirm_identity
+from studio.dashboard.signin import confirm_identity, confirming_identity
 from studio.dashboard.views.credentials import for_listing, owned
 from studio.flows import granting
 from studio.tools.preview import Preview
@@ -90,10 +90,9 @@ def create(request: Request) -> HttpResponse:
     return render(request, "keys/new.html", context)
 
 
+@confirming_identity
 def rotate(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
-    if detour := confirm_identity(request, request.path):
-        return detour
     form = RotateForm(request.POST or None)
     if form.is_valid():
         with form.showing_refusals():
