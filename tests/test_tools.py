@@ -3,6 +3,7 @@
 import base64
 import json
 import uuid
+from contextlib import ExitStack
 
 import httpx2
 import jsonschema
@@ -174,6 +175,20 @@ def test_revoking_ends_open_waits_and_refunds_what_has_not_started(person):
         assert "was revoked" in next(events)
     assert (other.state(own)["status"], other.state(others)["status"]) == ("cancelled", "reserved")
     assert other.credits() == (99, 1)
+
+
+def test_every_one_of_many_waits_hears_its_ending(person):
+    """More than one round of the poll looks at, so they must take turns."""
+    waiter, doomed = person.key(), person.key()
+    first, second = (waiter.reserve()["generationId"] for _ in range(2))
+    with ExitStack() as waits:
+        cut_off = waits.enter_context(doomed.open_wait(second))
+        events = [waits.enter_context(waiter.open_wait(first)) for _ in range(300)]
+        assert waiter.call("generate", modelId="qr-code", prompt="x", wait=True)["outputUrl"]
+        person.web.submit(doomed.page + "revoke/")
+        assert "was revoked" in next(cut_off)
+        waiter.call("cancel_generation", generationId=first)
+        assert all("cancelled" in next(each) for each in events)
 
 
 def test_narrowing_during_a_wait_withholds_the_link(person):

@@ -6,12 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import growth, throughput, timings
+from tests.bench import growth, throughput, timings, waits
 from tests.bench.stage import Stage
 
 SECTIONS = {
     "peers": throughput.against_peers,
-    "waits": throughput.with_open_waits,
+    "waits": waits.with_open_waits,
     "memory": throughput.memory,
     "tools": growth.tools,
     "pages": growth.pages,

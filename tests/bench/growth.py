@@ -27,6 +27,7 @@ PAGES = """
     /admin/clients/ /admin/models/ /admin/activity/ /admin/activity/?show=changes
     /admin/activity/?outcome=refused /admin/activity/?tool=upload_input
     /admin/activity/?outcome=error /admin/activity/?credential=nobody
+    /admin/activity/?credential=assistant /admin/activity/?credential=assistant+42
     /admin/activity/?person=person7@example.com /admin/settings/
 """.split()  # noqa: SIM905
 COMMANDS = [

@@ -106,7 +106,7 @@ def add_history(credentials, calls, now):
                     credential_id=credential.pk,
                     owner_id=credential.owner_id,
                     tool=random.choice(["tools/list", "generate", "wait_generation"]),
-                    outcome="ok" if number % 50 else "refused",
+                    outcome={0: "error", 30: "refused", 60: "refused"}.get(number % 100, "ok"),
                     duration_ms=1,
                 )
                 for number, credential in enumerate(random.choices(credentials, k=10_000), start)

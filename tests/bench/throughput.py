@@ -1,6 +1,5 @@
-"""Requests a second: against the peers, beside open waits, and over a long run."""
+"""Requests a second, against the peers and over a long run."""
 
-import asyncio
 import json
 import shutil
 import statistics
@@ -16,7 +15,7 @@ import platformdirs
 
 from tests.bench.stage import heading, row
 from tests.support import node
-from tests.support.assistant import HANDSHAKE, MODERN, Assistant, envelope
+from tests.support.assistant import HANDSHAKE, MODERN, envelope
 from tests.support.installation import free_port, until
 from tests.support.services import listening
 
@@ -152,82 +151,13 @@ def against_peers(stage):
         )
 
 
-async def _open_waits(url, waits, meanwhile):
-    host, port = url.removeprefix("http://").split(":")
-    writers = []
-    for key, generation_id in waits:
-        arguments = {"generationId": generation_id, "timeoutSeconds": 300}
-        body = json.dumps(
-            envelope("tools/call", {"name": "wait_generation", "arguments": arguments}, None)[0]
-        )
-        reader, writer = await asyncio.open_connection(host, port)
-        writer.write(
-            f"POST /mcp HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
-        writers.append((asyncio.create_task(reader.read(1)), writer))
-    await asyncio.sleep(3)
-    result = await asyncio.to_thread(meanwhile)
-    assert not any(reply.done() for reply, _ in writers), "a wait ended early"
-    for reply, writer in writers:
-        reply.cancel()
-        writer.close()
-    return result
-
-
-def with_open_waits(stage):
-    heading(
-        "Set-up",
-        "Open waits",
-        "get_credits a second",
-        "Share of the rate with none",
-        "Threads",
-        "Idle CPU",
-    )
-    for postgres in (False, True):
-        installation = stage.installation(postgres=postgres)
-        with installation.serving() as server:
-            [web] = server.children("web")
-            keys = installation.seeded["one_key_each"]
-            waits = [(key, Assistant(server.url, key).reserve()["generationId"]) for key in keys]
-
-            def measure(web=web, server=server, installation=installation):
-                idle = web.cpu_percent(2)
-                rate = load(server.url, installation.seeded["keys"], "get_credits").rate
-                return rate, web.num_threads(), idle
-
-            measure()
-            # In turn, so that the machine's noise falls on both.
-            rounds = [
-                [
-                    asyncio.run(_open_waits(server.url, waits[:count], measure))
-                    for count in (0, 1000)
-                ]
-                for _ in range(ROUNDS)
-            ]
-            alone, beside = (
-                list(map(statistics.median, zip(*samples, strict=True)))
-                for samples in zip(*rounds, strict=True)
-            )
-            for count, (rate, threads, idle) in ((0, alone), (1000, beside)):
-                row(
-                    "PostgreSQL" if postgres else "SQLite",
-                    count,
-                    f"{rate:,.0f}",
-                    f"{rate / alone[0]:.0%}",
-                    threads,
-                    f"{idle:.0f}%",
-                )
-            for key, generation_id in waits:
-                Assistant(server.url, key).call("cancel_generation", generationId=generation_id)
-
-
 def memory(stage):
     installation = stage.installation()
     heading("Requests served", "Web process, MB")
     with installation.serving() as server:
         [web], served = server.children("web"), 0
         deadline = time.monotonic() + 1200
-        for mark in (0, 100_000, 300_000, 500_000):
+        for mark in (0, 100_000, 250_000, 500_000, 750_000, 1_000_000):
             while served < mark and time.monotonic() < deadline:
                 served += sum(
                     load(server.url, installation.seeded["keys"], work).requests for work in WORK

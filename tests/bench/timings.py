@@ -65,6 +65,10 @@ def job_stages(stage):
         row("PostgreSQL" if postgres else "SQLite", *figures)
 
 
+def _draw_code():
+    segno.make_qr("hello").save(io.BytesIO(), kind="png", scale=17)
+
+
 def job_latency(stage):
     heading(
         "Median, ms",
@@ -75,8 +79,8 @@ def job_latency(stage):
         "…and heard by the client",
     )
     # At random moments, or they would fall in step with the embedded broker's polling.
-    pauses = [random.uniform(0.05, 0.15) for _ in range(60)]
-    model = median_ms(lambda: segno.make_qr("hello").save(io.BytesIO(), kind="png", scale=17))
+    pauses = [random.uniform(0.05, 0.15) for _ in range(200)]
+    model = statistics.median(time.sleep(pause) or milliseconds(_draw_code) for pause in pauses)
     for postgres in (False, True):
         installation = stage.installation(postgres=postgres)
         bare = statistics.median(

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from django import forms
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
@@ -16,6 +16,8 @@ from studio.credentials.models import ID_PATTERN, Credential
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, page_of
 from studio.tools.registry import TOOLS
+
+_MOST_IDS = 500
 
 
 class ActivityFilter(Form):
@@ -40,13 +42,19 @@ def _given(**conditions: object) -> dict[str, object]:
     return {name: value for name, value in conditions.items() if value}
 
 
-def _credential_ids(request: Request, typed: str, everyone: bool) -> list[str]:
-    """What was typed is among them, so that a name that matches nothing finds nothing."""
-    if ID_PATTERN.fullmatch(typed):
-        return [typed]
+def _about(request: Request, typed: str, everyone: bool) -> tuple[Q, Q]:
+    """The events and the calls of the credentials with that id or name."""
     credentials = Credential.objects if everyone else request.user.credentials
-    named_so = credentials.filter(folded_name__contains=folded(typed))
-    return [typed, *named_so.values_list("pk", flat=True)[:500]]
+    named_so = credentials.filter(folded_name__contains=folded(typed)).values_list("pk", flat=True)
+    ids = [typed] if ID_PATTERN.fullmatch(typed) else [typed, *named_so[:_MOST_IDS]]
+
+    def among_them(column: str) -> Q:
+        if len(ids) <= _MOST_IDS:
+            return Q(**{f"{column}__in": ids})
+        # So many that going back through time soon fills a page.
+        return Q(Exists(named_so.filter(pk=OuterRef(column))))
+
+    return among_them("subject"), among_them("credential_id")
 
 
 def _filtered(
@@ -61,10 +69,11 @@ def _filtered(
         at__gte=_moment(given["since"], time.min),
         at__lte=_moment(given["until"], time.max),
     )
-    ids = given["credential"] and _credential_ids(request, given["credential"], everyone)
-    events = Event.objects.filter(**shared, **_given(subject__in=ids))
-    of_calls = _given(credential_id__in=ids, tool=given["tool"], outcome=given["outcome"])
-    calls = Call.objects.filter(**shared, **of_calls)
+    events = Event.objects.filter(**shared)
+    calls = Call.objects.filter(**shared, **_given(tool=given["tool"], outcome=given["outcome"]))
+    if given["credential"]:
+        its_events, its_calls = _about(request, given["credential"], everyone)
+        events, calls = events.filter(its_events), calls.filter(its_calls)
     if given["outcome"] not in ("", Outcome.OK):
         # Spelled as the partial index is, so that the database uses it.
         calls = calls.exclude(outcome=Outcome.OK)

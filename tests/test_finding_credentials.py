@@ -1,0 +1,112 @@
+"""The console's states and name search, and what must hold when there are many credentials."""
+
+import json
+import unicodedata
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from studio.activity.models import ANY_REQUEST, Call, Event, Use
+from studio.credentials import states
+from studio.credentials.models import ID_PATTERN, Credential, new_id
+
+
+def days(count):
+    return timezone.now() + timedelta(days=count)
+
+
+def key(person, name, used_days_ago=None, **columns):
+    pk = person.key(name=name).credential.pk
+    Credential.objects.filter(pk=pk).update(**columns)
+    if used_days_ago is not None:
+        use(pk, days(-used_days_ago))
+    return pk
+
+
+def use(pk, at):
+    Use.objects.create(
+        credential_id=pk, name=ANY_REQUEST, day=at.date(), count=1, first_at=at, last_at=at
+    )
+
+
+def many_keys(person, count, name):
+    return Credential.objects.bulk_create(
+        Credential(id=new_id("key"), kind="key", owner=person.user, name=name, scopes=("read",))
+        for _ in range(count)
+    )
+
+
+def found(admin, person, **fields):
+    page = admin.web.get("/admin/credentials/", params={"person": person.user.pk, **fields})
+    rows = page.html.select("tbody tr")
+    return [ID_PATTERN.search(row.select_one("a")["href"])[0] for row in rows]
+
+
+def test_each_state_has_its_credentials_in_its_order(admin, person):
+    soon, sooner = (key(person, "Soon", 0, expires_at=days(n)) for n in (5, 2))
+    gone, long_gone = (key(person, "Gone", expires_at=days(-n)) for n in (1, 9))
+    ended, long_ended = (key(person, "Ended", revoked_at=days(-n)) for n in (1, 9))
+    idle, long_idle = (key(person, "Idle", n, created_at=days(-n)) for n in (40, 60))
+    unused = key(person, "Unused", created_at=days(-70), budget=3)
+    states.note_use()
+    assert {state: found(admin, person, state=state) for state in states.STATES} == {
+        "active": [sooner, soon, idle, long_idle, unused],
+        "expiring": [sooner, soon],
+        "idle": [long_idle, idle],
+        "never used": [unused],
+        "no budget": [sooner, soon, idle, long_idle],
+        "expired": [gone, long_gone],
+        "revoked": [ended, long_ended],
+    }
+    assert "Longest idle first" in admin.web.get("/admin/credentials/?state=idle").text
+
+
+def test_a_use_counts_at_once_so_a_bulk_revocation_spares_it(admin, person):
+    woken, first_used = key(person, "Woken", 50), key(person, "New")
+    states.note_use()
+    for state, pk in (("idle", woken), ("never used", first_used)):
+        assert found(admin, person, state=state) == [pk]
+        use(pk, timezone.now())
+        assert found(admin, person, state=state) == []
+    states.note_use()
+    assert set(person.user.credentials.values_list("used_on", flat=True)) == {days(0).date()}
+
+
+@pytest.mark.parametrize("typed", ["ÉCOLE", unicodedata.normalize("NFD", "école"), "STRASSE", "0%"])
+def test_a_name_is_found_however_it_is_typed(admin, person, typed):
+    assistant = person.key(name="Before")
+    key(person, "Ecole 100")
+    person.web.submit(assistant.page + "rename/", name="École, Straße 100%")
+    assert found(admin, person, q=typed) == [assistant.credential.pk]
+    assert found(admin, person, q="before") == []
+
+
+def test_activity_by_a_name_that_many_share_leaves_none_out(person, outsider):
+    named = [*many_keys(person, 600, "Shared name"), *many_keys(outsider, 1, "Shared name")]
+    Call.objects.bulk_create(
+        Call(at=days(0), credential_id=c.pk, owner=c.owner, outcome="ok", duration_ms=1)
+        for c in [*named, *many_keys(person, 1, "Another")]
+    )
+    exported = person.web.http.get("/activity/export/?credential=shared&format=jsonl").text
+    assert len(exported.splitlines()) == 600
+
+
+def test_revoking_more_than_one_batch(admin, person, outsider):
+    many_keys(person, 1201, "One of many")
+    bystander = outsider.key(name="One of many")
+    fields = {"which": "matching", "person": person.user.pk, "state": "active", "confirmed": ""}
+    assert "Revoked 1,201" in admin.web.post("/admin/credentials/revoke/", fields).text
+    assert not person.user.credentials.live().exists() and bystander.status() == 200
+    assert Event.objects.filter(owner=person.user, action="key.revoked").count() == 1201
+
+
+@pytest.mark.parametrize("count", [0, 1, 1000, 2001])
+def test_listing_any_number_of_keys(shared, person, count):
+    ids = {credential.pk for credential in many_keys(person, count, "Clé")}
+    command = ("key", "list", "--user", person.email)
+    listed = json.loads(shared.run(*command, "--json").stdout)
+    assert len(listed) == count and {record["id"] for record in listed} == ids
+    heading, *lines = shared.run(*command).stdout.splitlines()
+    assert heading.startswith("ID" if count else "No keys yet.")
+    assert {line.split()[0] for line in lines if line.endswith("active  Clé")} == ids
