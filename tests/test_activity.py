@@ -61,6 +61,8 @@ def test_filters_and_privacy(person, assistant, outsider, admin):
     assert rows(person) == rows(person, since=today - timedelta(days=1)) == 2
     assert rows(person, outcome="refused") == rows(person, tool="get_credits") == 1
     assert (rows(person, credential="a KEY"), rows(person, credential="other")) == (2, 0)
+    assert rows(person, credential="a key", tool="get_credits") == 1
+    assert rows(person, credential="a key", tool="generate") == 0
     assert rows(person, until=today - timedelta(days=2)) == 0
     assert (
         rows(outsider, credential=assistant.credential.pk)
@@ -68,6 +70,7 @@ def test_filters_and_privacy(person, assistant, outsider, admin):
         == 0
     )
     assert rows(admin, "/admin/activity/", person=person.email) == 2
+    assert rows(admin, "/admin/activity/", person="nobody@example.com") == 0
     assert "Issued key" in person.web.get("/activity/?show=changes").text
     assert person.email not in outsider.web.http.get("/activity/export/?show=changes").text
 

@@ -66,6 +66,9 @@ class Outcome(models.TextChoices):
     ERROR = "error"
 
 
+_NOT_OK = ~models.Q(outcome="ok")
+
+
 class Call(models.Model):
     """One request to the endpoint. It holds no text that the caller chose."""
 
@@ -91,8 +94,14 @@ class Call(models.Model):
             models.Index(fields=["credential_id", "at"], name="call_by_credential"),
             models.Index(fields=["owner", "at"], name="call_by_owner"),
             models.Index(fields=["tool", "at"], name="call_by_tool"),
+            # Wide, so that a second filter passes over a row without reading it.
             models.Index(
-                fields=["outcome", "at"], condition=~models.Q(outcome="ok"), name="call_not_ok"
+                fields=["outcome", "at", "tool", "credential_id"],
+                condition=_NOT_OK,
+                name="call_not_ok",
+            ),
+            models.Index(
+                fields=["owner", "outcome", "at"], condition=_NOT_OK, name="call_not_ok_by_owner"
             ),
         ]
 

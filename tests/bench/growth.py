@@ -27,8 +27,11 @@ PAGES = """
     /admin/clients/ /admin/models/ /admin/activity/ /admin/activity/?show=changes
     /admin/activity/?outcome=refused /admin/activity/?tool=upload_input
     /admin/activity/?outcome=error /admin/activity/?credential=nobody
-    /admin/activity/?credential=assistant /admin/activity/?credential=assistant+42
-    /admin/activity/?person=person7@example.com /admin/settings/
+    /admin/activity/?credential=assistant /admin/activity/?credential=assistant&tool=upload_input
+    /admin/activity/?credential=assistant+42
+    /admin/activity/?credential=assistant+42&show=changes /admin/activity/?tool=upload_input&outcome=error
+    /admin/activity/?credential={credential}&tool=generate /admin/activity/?credential={credential}&outcome=refused
+    /admin/activity/?person=person7@example.com /admin/activity/?person=nobody@example.com /admin/settings/
 """.split()  # noqa: SIM905
 COMMANDS = [
     "preview --credential {credential}",

@@ -15,8 +15,16 @@ class Migration(migrations.Migration):
             model_name="call",
             index=models.Index(
                 condition=models.Q(("outcome", "ok"), _negated=True),
-                fields=["outcome", "at"],
+                fields=["outcome", "at", "tool", "credential_id"],
                 name="call_not_ok",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(
+                condition=models.Q(("outcome", "ok"), _negated=True),
+                fields=["owner", "outcome", "at"],
+                name="call_not_ok_by_owner",
             ),
         ),
     ]

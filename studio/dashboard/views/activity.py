@@ -9,8 +9,10 @@ from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
+from studio.accounts.models import User
 from studio.activity import export
 from studio.activity.models import LIST_TOOLS, Call, Event, Outcome
+from studio.core.database import EMBEDDED
 from studio.core.fields import folded
 from studio.credentials.models import ID_PATTERN, Credential
 from studio.dashboard.forms.base import Form
@@ -42,19 +44,21 @@ def _given(**conditions: object) -> dict[str, object]:
     return {name: value for name, value in conditions.items() if value}
 
 
-def _about(request: Request, typed: str, everyone: bool) -> tuple[Q, Q]:
-    """The events and the calls of the credentials with that id or name."""
-    credentials = Credential.objects if everyone else request.user.credentials
-    named_so = credentials.filter(folded_name__contains=folded(typed)).values_list("pk", flat=True)
-    ids = [typed] if ID_PATTERN.fullmatch(typed) else [typed, *named_so[:_MOST_IDS]]
+class _Named:
+    """The credentials that have this id, or this in their name."""
 
-    def among_them(column: str) -> Q:
-        if len(ids) <= _MOST_IDS:
-            return Q(**{f"{column}__in": ids})
+    def __init__(self, credentials: QuerySet[Credential], typed: str) -> None:
+        self._all = credentials.filter(folded_name__contains=folded(typed))
+        self._ids = [typed]
+        if not ID_PATTERN.fullmatch(typed):
+            self._ids += self._all.values_list("pk", flat=True)[:_MOST_IDS]
+        self.few = len(self._ids) <= _MOST_IDS
+
+    def in_column(self, column: str) -> Q:
+        if self.few:
+            return Q((f"{column}__in", self._ids))
         # So many that going back through time soon fills a page.
-        return Q(Exists(named_so.filter(pk=OuterRef(column))))
-
-    return among_them("subject"), among_them("credential_id")
+        return Q(Exists(self._all.filter(pk=OuterRef(column))))
 
 
 def _filtered(
@@ -65,19 +69,29 @@ def _filtered(
     given = form.cleaned_data
     shared = _given(
         owner=None if everyone else request.user,
-        owner__email=given["person"].lower(),
         at__gte=_moment(given["since"], time.min),
         at__lte=_moment(given["until"], time.max),
     )
-    events = Event.objects.filter(**shared)
-    calls = Call.objects.filter(**shared, **_given(tool=given["tool"], outcome=given["outcome"]))
+    if given["person"]:
+        # Not a join, for which PostgreSQL would read every call to find that there is none.
+        shared["owner__in"] = list(User.objects.filter(email=given["person"].lower()))
+    events, calls = Event.objects.filter(**shared), Call.objects.filter(**shared)
+    of_tool = "tool"
     if given["credential"]:
-        its_events, its_calls = _about(request, given["credential"], everyone)
-        events, calls = events.filter(its_events), calls.filter(its_calls)
+        credentials = Credential.objects if everyone else request.user.credentials
+        chosen = _Named(credentials.all(), given["credential"])
+        events = events.filter(chosen.in_column("subject"))
+        calls = calls.filter(chosen.in_column("credential_id"))
+        if EMBEDDED and chosen.few:
+            # They have fewer calls than a tool, and `iexact` keeps SQLite off the tool's index.
+            of_tool = "tool__iexact"
+    if given["show"] == "changes":
+        return events, calls.none()
+    calls = calls.filter(**_given(**{of_tool: given["tool"]}, outcome=given["outcome"]))
     if given["outcome"] not in ("", Outcome.OK):
         # Spelled as the partial index is, so that the database uses it.
         calls = calls.exclude(outcome=Outcome.OK)
-    return (events, calls.none()) if given["show"] == "changes" else (events.none(), calls)
+    return events.none(), calls
 
 
 def named(calls: QuerySet[Call]) -> QuerySet[Call]:
