@@ -30,7 +30,7 @@ from studio.endpoint.replies import Headers, Rejection
 from studio.tools import preview, running
 from studio.tools.call import Call
 from studio.tools.registry import INSTRUCTIONS, TOOLS
-from studio.tools.wire import SERVER_INFO, shaped
+from studio.tools.wire import SERVER_INFO, shaped_call_result
 
 _CALL = "studio.call"
 Context = ServerRequestContext[Any, Any]
@@ -119,7 +119,7 @@ async def _dispatched(call: Call, message: dict[str, Any], route: Route) -> Any:
         return orjson.Fragment(preview.list_result(names, route.version))
     sent = message["params"]
     result = await running.run(call, TOOLS[sent["name"]], sent.get("arguments") or {})
-    return shaped(method, route.version, result)
+    return shaped_call_result(route.version, result)
 
 
 async def answer(call: Call, message: dict[str, Any], route: Route) -> Any:

@@ -7,6 +7,7 @@ import orjson
 from studio.errors import Refusal
 from studio.tools.call import Call
 from studio.tools.declaration import Json, Tool
+from studio.tools.wire import call_result
 
 
 async def run(call: Call, tool: Tool, sent: dict[str, Any]) -> Json:
@@ -16,16 +17,12 @@ async def run(call: Call, tool: Tool, sent: dict[str, Any]) -> Json:
     except Refusal as refusal:
         call.log.end(refusal.reason)
         # Text only: clients check a structured part against the output schema and hide the words.
-        return _result([_text(str(refusal))], isError=True)
+        return call_result([_text(str(refusal))], isError=True)
     if tool.result is None:
         # Some clients drop an image that comes beside a structured part.
         facts, *images = result
-        return _result([_text(orjson.dumps(facts).decode()), *images])
-    return _result([_text(orjson.dumps(result).decode())], structuredContent=result)
-
-
-def _result(content: list[Json], **more: object) -> Json:
-    return {"content": content, "isError": False, "resultType": "complete", **more}
+        return call_result([_text(orjson.dumps(facts).decode()), *images])
+    return call_result([_text(orjson.dumps(result).decode())], structuredContent=result)
 
 
 def _text(text: str) -> Json:
