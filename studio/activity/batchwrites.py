@@ -1,19 +1,33 @@
 """Writes many calls and tallies at once, in plain SQL: model instances cost more than calls do."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
+import orjson
 from django.db import connection
+from django.db.models import Model
 
 from studio.activity.models import Call, Tally
+from studio.core.database import EMBEDDED
 
 # For each credential, name and day, the Unix times at which it happened.
 Times = dict[tuple[str, str, float], list[float]]
 
 _ROWS_A_STATEMENT = 250
+_CALL_FIELDS = (
+    "at",
+    "credential_id",
+    "owner",
+    "tool",
+    "outcome",
+    "reason",
+    "duration_ms",
+    "address",
+)
+_TALLY_FIELDS = ("credential_id", "name", "day", "count", "first_at", "last_at")
 
 
 @lru_cache(maxsize=16)
@@ -28,20 +42,28 @@ def moment(timestamp: float) -> str:
     return f"{_second(whole)}.{int((timestamp - whole) * 1e6) or 1:06d}"
 
 
-def _insert(statement: str, rows: Iterator[tuple[Any, ...]]) -> None:
+def _insert_from_json(model: type[Model], names: tuple[str, ...]) -> str:
+    """The rows come as one value, since SQLite would keep a statement for each number of them."""
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    cell = "json_extract(value, '$[{}]')" if EMBEDDED else "(value->>{})::{}"
+    cells = (cell.format(place, field.db_type(connection)) for place, field in enumerate(fields))
+    # Without a WHERE, SQLite takes a following ON CONFLICT for part of a join.
+    rows = "json_each(%s) WHERE true" if EMBEDDED else "jsonb_array_elements(%s::jsonb)"
+    return (
+        f"INSERT INTO {model._meta.db_table} AS t"  # noqa: S608
+        f" ({', '.join(field.column for field in fields)}) SELECT {', '.join(cells)} FROM {rows}"
+    )
+
+
+def _write(statement: str, rows: Iterator[tuple[Any, ...]]) -> None:
     """Rows are made a statement's worth at a time, so the event loop gets its turn in between."""
     with connection.cursor() as cursor:
         while chunk := list(islice(rows, _ROWS_A_STATEMENT)):
-            values = ",".join(["(" + ",".join(["%s"] * len(chunk[0])) + ")"] * len(chunk))
-            cursor.execute(statement.format(values), list(chain.from_iterable(chunk)))
+            cursor.execute(statement, [orjson.dumps(chunk).decode()])
 
 
-def insert_calls(rows: Iterable[tuple[Any, ...]]) -> None:
-    _insert(
-        f"INSERT INTO {Call._meta.db_table}"  # noqa: S608
-        " (at, credential_id, owner_id, tool, outcome, reason, duration_ms, address) VALUES {}",
-        iter(rows),
-    )
+def insert_calls(rows: Iterator[tuple[Any, ...]]) -> None:
+    _write(_insert_from_json(Call, _CALL_FIELDS), rows)
 
 
 def add_to(tally: type[Tally], happened: Times) -> None:
@@ -50,10 +72,9 @@ def add_to(tally: type[Tally], happened: Times) -> None:
         first = moment(min(times))
         return (key[0], key[1], first[:10], len(times), first, moment(max(times)))
 
-    _insert(
-        f"INSERT INTO {tally._meta.db_table} AS t"  # noqa: S608
-        " (credential_id, name, day, count, first_at, last_at)"
-        " VALUES {} ON CONFLICT (credential_id, name, day) DO UPDATE SET"
+    _write(
+        f"{_insert_from_json(tally, _TALLY_FIELDS)}"
+        " ON CONFLICT (credential_id, name, day) DO UPDATE SET"
         " count = t.count + excluded.count,"
         " last_at = CASE WHEN excluded.last_at > t.last_at"
         " THEN excluded.last_at ELSE t.last_at END",
