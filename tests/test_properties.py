@@ -12,10 +12,11 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from studio.credentials import addresses, keyformat
 from studio.errors import Refusal
-from studio.tools import narrowing
+from studio.tools import narrowing, wire
 from tests.support import contract
 from tests.support.assistant import Assistant
 from tests.support.web import key_in
@@ -209,3 +210,12 @@ def test_a_life_of_keys_and_generations(new_person):
                 assert all(Assistant(self.person.url, s).status() == 401 for s in key.dead_secrets)
 
     run_state_machine_as_test(Life, settings=settings(max_examples=12, stateful_step_count=25))
+
+
+@pytest.mark.parametrize("version", [*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS])
+def test_a_reused_frame_gives_what_the_sdk_would(version):
+    for facts in ({"balance": 3, "budgetRemaining": None}, {"models": [{"id": "é"}]}):
+        result = wire.call_result([{"type": "text", "text": str(facts)}], structuredContent=facts)
+        assert wire.shaped_call_result(version, result) == wire.shaped(
+            "tools/call", version, result
+        )

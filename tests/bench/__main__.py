@@ -10,15 +10,16 @@ from tests.bench import growth, throughput, timings, waits
 from tests.bench.stage import Stage
 
 SECTIONS = {
-    "peers": throughput.against_peers,
-    "waits": waits.with_open_waits,
-    "memory": throughput.memory,
     "tools": growth.tools,
     "pages": growth.pages,
     "commands": growth.commands,
     "latency": timings.job_latency,
     "stages": timings.job_stages,
     "others": timings.everything_else,
+    # Last, since they add millions of calls to the log.
+    "peers": throughput.against_peers,
+    "waits": waits.with_open_waits,
+    "memory": throughput.memory,
 }
 
 if unknown := set(sys.argv[1:]) - SECTIONS.keys():

@@ -21,7 +21,7 @@ from tests.support.services import listening
 
 HERE = Path(__file__).parent
 PEER_TOKEN = "peer-token"
-SECONDS, ROUNDS = 3, 3
+SECONDS, ROUNDS = 2, 9
 # Each request, and what its reply must hold.
 WORK = {
     "tools/list": ("tools/list", {}, '"name":"list_generations"'),

@@ -11,7 +11,7 @@ from tests.bench.stage import heading, row
 from tests.bench.throughput import load
 from tests.support.assistant import Assistant, envelope
 
-COUNTS, ROUNDS, IDLE_SECONDS = (0, 100, 1000), 5, 4
+ROUNDS, IDLE_SECONDS = 15, 10
 ACTIVITY = (
     "SELECT numbackends, xact_commit FROM pg_stat_database WHERE datname = current_database()"
 )
@@ -30,7 +30,7 @@ async def _open_waits(url, waits, meanwhile):
             f"POST /mcp HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
         writers.append((asyncio.create_task(reader.read(1)), writer))
-    await asyncio.sleep(3)
+    await asyncio.sleep(2)
     result = await asyncio.to_thread(meanwhile)
     assert not any(reply.done() for reply, _ in writers), "a wait ended early"
     for reply, writer in writers:
@@ -48,50 +48,46 @@ def _database_activity(installation):
     return connections - 1, transactions
 
 
-def _measure(installation, server):
+def _idle_cost(installation, server):
     [web] = server.children("web")
     _, before = _database_activity(installation)
     idle = web.cpu_percent(IDLE_SECONDS)
     connections, after = _database_activity(installation)
-    rate = load(server.url, installation.seeded["keys"], "get_credits").rate
-    return rate, web.num_threads(), idle, connections, (after - before) / IDLE_SECONDS
+    database = (connections, round((after - before) / IDLE_SECONDS)) if connections else ("", "")
+    return web.num_threads(), f"{idle:.0f}%", *database
+
+
+def _share_of_rate(installation, server, waits):
+    """From pairs of runs close in time, so that the machine's noise falls on both."""
+
+    def rate():
+        return load(server.url, installation.seeded["keys"], "get_credits").rate
+
+    def rate_with(open_waits):
+        return asyncio.run(_open_waits(server.url, open_waits, rate))
+
+    return statistics.median(rate_with(waits) / rate_with([]) for _ in range(ROUNDS))
 
 
 def with_open_waits(stage):
-    heading(
-        "Set-up",
-        "Open waits",
-        "get_credits a second",
-        "Share of the rate with none",
-        "Threads",
-        "Idle CPU",
-        "Connections",
-        "Idle transactions a second",
-    )
     for postgres in (False, True):
         installation = stage.installation(postgres=postgres)
+        heading(
+            f"Open waits on {'PostgreSQL' if postgres else 'SQLite'}",
+            *("Threads", "Idle CPU", "Connections", "Idle transactions a second"),
+        )
         with installation.serving() as server:
             keys = installation.seeded["one_key_each"]
             waits = [(key, Assistant(server.url, key).reserve()["generationId"]) for key in keys]
-            measure = partial(_measure, installation, server)
-            # In turn, so that the machine's noise falls on all. The first round warms up.
-            rounds = [
-                [asyncio.run(_open_waits(server.url, waits[:count], measure)) for count in COUNTS]
-                for _ in range(ROUNDS + 1)
-            ][1:]
-            medians = [
-                list(map(statistics.median, zip(*samples, strict=True)))
-                for samples in zip(*rounds, strict=True)
-            ]
-            for count, (rate, threads, idle, *database) in zip(COUNTS, medians, strict=True):
-                row(
-                    "PostgreSQL" if postgres else "SQLite",
-                    count,
-                    f"{rate:,.0f}",
-                    f"{rate / medians[0][0]:.0%}",
-                    threads,
-                    f"{idle:.0f}%",
-                    *(round(figure) if postgres else "" for figure in database),
-                )
+            idle_cost = partial(_idle_cost, installation, server)
+            share = _share_of_rate(installation, server, waits)
+            # PostgreSQL counts transactions late, so the first pass lets it catch up.
+            costs = {
+                count: asyncio.run(_open_waits(server.url, waits[:count], idle_cost))
+                for count in (0, 0, 100, len(waits))
+            }
+            for count, cost in costs.items():
+                row(count, *cost)
+            print(f"\nWith {len(waits):,} open, get_credits keeps {share:.0%} of its rate.")
             for key, generation_id in waits:
                 Assistant(server.url, key).call("cancel_generation", generationId=generation_id)
