@@ -57,7 +57,8 @@ def _as_srgb(image: Image.Image) -> Image.Image:
             own, srgb = ImageCms.getOpenProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
             output = image.mode.replace("CMYK", "RGB")
             image = ImageCms.profileToProfile(image, own, srgb, outputMode=output) or image
-    plain = image if image.mode == mode else image.convert(mode)
+    # A copy even if the mode is right, since an opened file's reader relies on its `info`.
+    plain = image.convert(mode)
     plain.info = {}
     return plain
 
