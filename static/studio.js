@@ -40,7 +40,8 @@ on("change", "[data-select-all]", (all) => {
 
 on("change", "form[data-submit-on-change] select", (select) => select.form.requestSubmit());
 on("click", "[data-close]", (button) => button.closest("dialog").close());
-on("htmx:afterSwap", "#modal", (holder) => holder.querySelector("dialog")?.showModal());
+// Not before it has settled, or a quick Enter would submit a form that htmx has yet to take over.
+on("htmx:afterSettle", "#modal", (holder) => holder.querySelector("dialog")?.showModal());
 
 document.addEventListener("htmx:sendError", () => announce("The server cannot be reached."));
 document.addEventListener("htmx:responseError", (event) =>
