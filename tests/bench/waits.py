@@ -3,6 +3,7 @@
 import asyncio
 import json
 import statistics
+import time
 from functools import partial
 
 import psycopg
@@ -50,6 +51,8 @@ def _database_activity(installation):
 
 def _idle_cost(installation, server):
     [web] = server.children("web")
+    # PostgreSQL counts an idle connection's last transactions up to ten seconds late.
+    time.sleep(12)
     _, before = _database_activity(installation)
     idle = web.cpu_percent(IDLE_SECONDS)
     connections, after = _database_activity(installation)
@@ -81,13 +84,8 @@ def with_open_waits(stage):
             waits = [(key, Assistant(server.url, key).reserve()["generationId"]) for key in keys]
             idle_cost = partial(_idle_cost, installation, server)
             share = _share_of_rate(installation, server, waits)
-            # PostgreSQL counts transactions late, so the first pass lets it catch up.
-            costs = {
-                count: asyncio.run(_open_waits(server.url, waits[:count], idle_cost))
-                for count in (0, 0, 100, len(waits))
-            }
-            for count, cost in costs.items():
-                row(count, *cost)
+            for count in (0, 100, len(waits)):
+                row(count, *asyncio.run(_open_waits(server.url, waits[:count], idle_cost)))
             print(f"\nWith {len(waits):,} open, get_credits keeps {share:.0%} of its rate.")
             for key, generation_id in waits:
                 Assistant(server.url, key).call("cancel_generation", generationId=generation_id)
