@@ -66,7 +66,8 @@ class Outcome(models.TextChoices):
     ERROR = "error"
 
 
-_NOT_OK = ~models.Q(outcome="ok")
+# A query must repeat this condition for the database to use the indexes that have it.
+NOT_OK = ~models.Q(outcome="ok")
 
 
 class Call(models.Model):
@@ -97,11 +98,11 @@ class Call(models.Model):
             # Wide, so that a second filter passes over a row without reading it.
             models.Index(
                 fields=["outcome", "at", "tool", "credential_id"],
-                condition=_NOT_OK,
+                condition=NOT_OK,
                 name="call_not_ok",
             ),
             models.Index(
-                fields=["owner", "outcome", "at"], condition=_NOT_OK, name="call_not_ok_by_owner"
+                fields=["owner", "outcome", "at"], condition=NOT_OK, name="call_not_ok_by_owner"
             ),
         ]
 

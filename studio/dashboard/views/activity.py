@@ -11,7 +11,7 @@ from django.utils.http import content_disposition_header
 
 from studio.accounts.models import User
 from studio.activity import export
-from studio.activity.models import LIST_TOOLS, Call, Event, Outcome
+from studio.activity.models import LIST_TOOLS, NOT_OK, Call, Event, Outcome
 from studio.core.database import EMBEDDED
 from studio.core.fields import folded
 from studio.credentials.models import ID_PATTERN, Credential
@@ -89,8 +89,7 @@ def _filtered(
         return events, calls.none()
     calls = calls.filter(**_given(**{of_tool: given["tool"]}, outcome=given["outcome"]))
     if given["outcome"] not in ("", Outcome.OK):
-        # Spelled as the partial index is, so that the database uses it.
-        calls = calls.exclude(outcome=Outcome.OK)
+        calls = calls.filter(NOT_OK)
     return events.none(), calls
 
 
