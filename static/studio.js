@@ -38,15 +38,20 @@ on("change", "[data-select-all]", (all) => {
   for (const box of all.form.querySelectorAll("[name=selected]")) box.checked = all.checked;
 });
 
-on("change", "form[data-submit-on-change] select", (select) => select.form.requestSubmit());
+on("change", "form[data-filter] select", (select) => select.form.requestSubmit());
 on("click", "[data-close]", (button) => button.closest("dialog").close());
 // Not before it has settled, or a quick Enter would submit a form that htmx has yet to take over.
 on("htmx:afterSettle", "#modal", (holder) => holder.querySelector("dialog")?.showModal());
 
-document.addEventListener("htmx:sendError", () => announce("The server cannot be reached."));
-document.addEventListener("htmx:responseError", (event) =>
-  announce(`That did not work (${event.detail.xhr.status}). Reload the page.`),
-);
+// The server shows times in this zone. A page that has said "in UTC" is drawn again, once.
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+const zoneCookie = () => document.cookie.match(/studio_zone=([^;]*)/)?.[1];
+if (zone && zoneCookie() !== zone) {
+  const secure = location.protocol === "https:" ? "; secure" : "";
+  document.cookie = `studio_zone=${zone}; path=/; max-age=31536000; samesite=lax${secure}`;
+  const shown = document.querySelector("[data-zone]")?.textContent;
+  if (shown && shown !== zone && zoneCookie() === zone) location.reload();
+}
 
 // A page that shows a secret: reloading goes elsewhere, and Back does not bring it back.
 document.addEventListener("htmx:load", () => {

@@ -14,6 +14,13 @@ class Refusal(Exception):
         self.reason = reason
 
 
+class Outdated(Refusal):
+    """What the caller read has been changed by someone else since."""
+
+    def __init__(self) -> None:
+        super().__init__("Someone changed this a moment ago. Check it, then try again.")
+
+
 def quoted(text: object, limit: int = 40) -> str:
     """A caller's value, cut short and escaped to sit in a one-line message."""
     value = str(text)

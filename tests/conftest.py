@@ -5,6 +5,7 @@ themselves take the `installation` fixture.
 """
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.installation import CLEAN_ENVIRONMENT, Installation, free_port
+from tests.support.mailbox import Mailbox
 
 settings.register_profile("studio", deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("studio")
@@ -112,6 +114,12 @@ def policy():
     before.save()
 
 
+@pytest.fixture
+def mailbox():
+    with Mailbox() as running:
+        yield running
+
+
 @pytest.fixture(scope="session")
 def chromium():
     from playwright.sync_api import expect, sync_playwright
@@ -130,11 +138,8 @@ def new_tab(chromium):
     contexts, problems = [], []
 
     def note(message):
-        # Chromium reports a page's own 4xx status, which some tests ask for.
-        if (
-            message.type == "error"
-            and "the server responded with a status of 4" not in message.text
-        ):
+        # Chromium and htmx report a 4xx status, which some tests ask for.
+        if message.type == "error" and not re.search("(status of|Error Code) 4", message.text):
             problems.append(message.text)
 
     def open_tab(someone=None, **options):

@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 from django.forms.models import model_to_dict
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from studio.activity import calllog, usage
 from studio.activity.models import Call, Event, RefusalTally, Use
@@ -128,7 +129,7 @@ def test_calls_are_kept_ninety_days(person):
 def test_a_refused_change_leaves_no_event(person):
     key = person.key("read")
     person.web.submit(key.page + "narrow/", scopes=["read", "generate"])
-    person.web.submit(key.page + "narrow/", scopes=[])
+    person.web.accept(person.web.submit(key.page + "narrow/", scopes=[]))
     events = Event.objects.filter(subject=key.credential.pk).order_by("pk")
     assert [(event.action, event.actor) for event in events] == [
         ("key.issued", "command line"),
@@ -147,13 +148,13 @@ def test_a_refused_change_leaves_no_event(person):
         ({"modelId": "image-vectorize"}, ["generate", "upload_input"]),
     ],
 )
-def test_one_click_keeps_exactly_what_was_used(person, assistant, order, kept):
+def test_narrowing_to_use_keeps_exactly_what_was_used(person, assistant, order, kept):
     assert not person.web.get(assistant.page).html.select("#advice")
     before = assistant.call("generate", **order)
     logged(assistant, 1)
     page = person.web.get(assistant.page)
     assert f"it used {len(kept)} of its 9 tools" in page.text
-    assert not person.web.submit(page, "#advice form").html.select("#advice")
+    assert not person.web.submit(assistant.page + "narrow-to-use/").html.select("#advice")
     assert assistant.tool_names() == kept
     assert assistant.call("generate", **order).keys() == before.keys()
 
@@ -161,9 +162,12 @@ def test_one_click_keeps_exactly_what_was_used(person, assistant, order, kept):
 def test_a_tool_used_after_the_advice_was_drawn_is_kept(person, assistant):
     assistant.credits()
     logged(assistant, 1)
-    page = person.web.get(assistant.page)
+    dialog = person.web.get(assistant.page + "narrow-to-use/")
     assistant.call("list_models")
-    person.web.submit(page, "#advice form")
+    asked_again = person.web.submit(dialog)
+    assert "Keeps list_models, get_credits Loses" in asked_again.text
+    assert len(assistant.tool_names()) == 9
+    person.web.submit(asked_again)
     assert assistant.tool_names() == ["list_models", "get_credits"]
     assert Credential.objects.get(pk=assistant.credential.pk).scopes == ("models", "read")
 
@@ -178,3 +182,43 @@ def test_idle_and_never_used_are_flagged(person, assistant):
         day=long_ago.date(), last_at=long_ago
     )
     assert "Idle" in person.web.get("/keys/").text
+
+
+def test_narrowing_to_use_shows_its_warnings_first(person, assistant):
+    assistant.start()
+    logged(assistant, 1)
+    dialog = person.web.get(assistant.page + "narrow-to-use/").text
+    assert "Keeps generate Loses list_models" in dialog
+    assert "but not follow it" in dialog and "under a week" in dialog
+
+
+def test_a_pasted_key_finds_its_calls_and_the_export_follows_the_screen(person, new_tab):
+    wanted, other, tab = person.key(name="=Wanted"), person.key(name="Other"), new_tab(person)
+    for key in (wanted, other):
+        key.credits()
+        logged(key, 1)
+    tab.goto("/activity/")
+    tab.get_by_label("Credential").fill(wanted.secret)
+    with tab.expect_download() as download:
+        tab.get_by_role("button", name="CSV").click()
+    [row] = csv.DictReader(download.value.path().open())
+    assert (row["subject"], row["credential_name"]) == (wanted.credential.pk, "'=Wanted")
+    tab.get_by_label("Credential").press("Enter")
+    tab.wait_for_url(f"**/activity/?*credential={wanted.credential.pk}")
+    expect(tab.locator("tbody tr")).to_have_count(1)
+
+
+def test_an_export_with_a_bad_filter_is_refused_rather_than_empty(person):
+    assert "Nothing was exported. From:" in person.web.get("/activity/export/?since=x").text
+
+
+def test_changes_by_who_made_them(admin, person, assistant):
+    admin.web.submit(assistant.page + "revoke/")
+
+    def first_words(actor):
+        page = person.web.get("/activity/", params={"show": "changes", "actor": actor})
+        return [row.get_text().split()[0] for row in page.html.select(".lines li")]
+
+    assert first_words(admin.email.upper()) == first_words(admin.email[:9]) == ["Revoked"]
+    assert first_words("Command line") == ["Issued", "Granted", "Added"]
+    assert first_words("nobody") == []

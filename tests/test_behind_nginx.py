@@ -88,6 +88,7 @@ def test_the_whole_walk(installation, nginx, new_tab, monkeypatch):
         assert all(cookie["secure"] for cookie in tab.context.cookies())
         tab.get_by_label("Name", exact=True).fill("Behind nginx")
         tab.get_by_role("button", name="Create and follow").click()
+        expect(tab.get_by_text("these 9 tools")).to_be_visible()
         tab.get_by_text("Finer limits").click()
         tab.get_by_label("Allowed addresses").fill("127.0.0.1")
         tab.get_by_role("button", name="Create key").click()

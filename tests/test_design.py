@@ -12,10 +12,12 @@ from playwright.sync_api import expect
 
 from studio.generations.models import MediaModel
 from tests.support import oauth
+from tests.support.browser import fill_in
 from tests.support.engines import ComfyUI, OpenAI, status
 from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.pictures import picture
+from tests.support.web import key_in
 
 LONG = "Averylongnamewithoutanyspaces" * 2 + " and then some more words to go with it"
 LIGHTHOUSE = (
@@ -38,6 +40,12 @@ def pages(new_person):
     revoked = admin.key("models", name="Old script")
     admin.web.submit(revoked.page + "revoke/")
     admin.web.submit(long_key.page + "rotate/", overlap_hours=24)
+    leaked = admin.key(name="Deploy script")
+    admin.web.submit(
+        "/leaked", text=key_in(admin.web.submit(leaked.page + "rotate/", overlap_hours=24).text)
+    )
+    limited = oauth.connect(admin, "read", budget=20)
+    admin.web.submit(limited.assistant.page + "narrow/", addresses="192.0.2.0/24", days=30)
     connection = oauth.connect(admin, "models read")
     long_client = oauth.Flow(admin, client_name=LONG).approve()
     connection.assistant.tools(), connection.assistant.attempt("generate")
@@ -77,6 +85,11 @@ def pages(new_person):
         "connection": connection.assistant.page,
         "consent": oauth.Flow(admin, connection.client_id).path(),
         "consent-long": long_client.path(),
+        "consent-limited": oauth.Flow(admin, limited.client_id).path(scope="generate"),
+        "key-leaked": leaked.page,
+        "key-narrow-to-use": key.page + "narrow-to-use/",
+        "admin-revoke": "/admin/credentials/revoke/?which=matching&q=laptop&state=active",
+        "admin-search": f"/admin/credentials/?q={admin.email[:5]}",
         "generation": f"/generations/{drawn}/",
         "generation-failed": f"/generations/{failed}/",
         "admin-person": f"/admin/people/{admin.user.pk}/",
@@ -129,6 +142,18 @@ def test_every_page(pages, new_tab, node_modules, scheme, width):
     tab.get_by_role("button", name="Revoke").click()
     expect(tab.get_by_role("dialog")).to_be_visible()
     inspect(tab, "dialog")
+    tab.goto(f"/admin/people/{admin.user.pk}/")
+    tab.get_by_role("button", name="Correct the balance").click()
+    tab.get_by_label("Credits to take back").fill("5000")
+    tab.get_by_role("button", name="Take back").click()
+    expect(tab.locator("#problems")).to_be_visible()
+    inspect(tab, "dialog-refused")
+    tab.goto(pages["admin-model"][1])
+    for name, size in (("form-refused", "large"), ("form-warned", "")):
+        fill_in(tab, {"url": "https://elsewhere.example", "sizes": size})
+        with tab.expect_navigation():
+            tab.get_by_role("button", name="Save", exact=True).click()
+        inspect(tab, name)
     tab.goto("/keys/new/?name=Shown+once&scopes=read")
     tab.get_by_role("button", name="Create key").click()
     expect(tab.locator("#key")).to_be_visible()

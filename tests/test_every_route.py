@@ -1,14 +1,11 @@
 """Every URL, as an anonymous visitor, an outsider and an owner who is no admin."""
 
-import re
-import uuid
-
 import pytest
-from django.urls import URLResolver, get_resolver
 
 from studio.activity.models import Event
 from studio.oauth.models import Client
 from tests.support import oauth
+from tests.support.routes import ROUTES, path_of
 from tests.support.web import Visitor
 
 # Open to anyone, or guarded by a secret in the request itself.
@@ -23,7 +20,7 @@ PUBLIC = """
     openid_connect_logout_callback openid_connect_backchannel_logout
 """
 SIGNED_IN = """
-    overview keys key-new connections connect preview preview-panel preview-matrix preview-compare
+    overview keys key-new connections connect preview preview-matrix preview-compare
     generations generations-newer generation-new credits activity activity-export authorize
     email-closed account_email account_reauthenticate account_change_password account_set_password
     account_request_reauthentication_code account_confirm_reauthentication_code
@@ -39,9 +36,9 @@ OWNER = """
 """
 ADMIN = """
     admin-status admin-credentials admin-revoke admin-people admin-invite admin-person
-    admin-person-ceiling admin-person-credits admin-person-role admin-person-reset-password
+    admin-person-ceiling admin-person-credits admin-person-correct admin-person-role admin-person-reset-password
     admin-person-reset-factor admin-person-deactivate admin-person-reactivate admin-clients
-    admin-client-new admin-client-pin admin-client-block admin-client-unblock admin-client-unpin
+    admin-client-new admin-client-edit admin-client-pin admin-client-block admin-client-unblock admin-client-unpin
     admin-models admin-model-new admin-model admin-model-test admin-model-remove admin-activity
     admin-activity-export admin-settings
 """
@@ -50,17 +47,6 @@ EXPECTED = {
     for audience in (PUBLIC, SIGNED_IN, OWNER_OR_ADMIN, OWNER, ADMIN)
     for name in audience.split()
 }
-
-
-def routes(patterns, prefix=""):
-    for pattern in patterns:
-        if isinstance(pattern, URLResolver):
-            yield from routes(pattern.url_patterns, prefix + str(pattern.pattern))
-        else:
-            yield pattern.name, prefix + str(pattern.pattern)
-
-
-ROUTES = list(routes(get_resolver().url_patterns))
 
 
 @pytest.fixture(scope="module")
@@ -77,15 +63,6 @@ def world(new_person):
         "pk": 1,
     }
     return owner, new_person(), new_person(admin=True), values
-
-
-def path_of(pattern, values):
-    filled = re.sub(
-        r"\(\?P<(\w+)>[^)]*\)|<\w+:(\w+)>",
-        lambda match: str(values.get(match[1] or match[2], uuid.uuid4().hex)),
-        pattern,
-    )
-    return "/" + re.sub(r"\(\?:.*?\)\?|/\?|[\\^$]", "", filled)
 
 
 def statuses(visitor, path):
@@ -114,19 +91,19 @@ def test_who_gets_in(server, world, name, pattern):
     if audience == ADMIN:
         assert statuses(outsider.web, path) == statuses(owner.web, path) == [403, 403]
     elif audience != SIGNED_IN:
-        assert statuses(outsider.web, path) in ([404, 404], [405, 404])
+        assert statuses(outsider.web, path) == [404, 404]
     if audience == OWNER:
-        assert statuses(admin.web, path) in ([404, 404], [405, 404])
+        assert statuses(admin.web, path) == [404, 404]
     assert Event.objects.count() == events
     allowed = admin if audience in (ADMIN, OWNER_OR_ADMIN) else owner
     assert allowed.web.get(path).status in (
-        (200, 405) if audience != SIGNED_IN else range(200, 500)
+        (200, 302) if audience != SIGNED_IN else range(200, 500)
     )
 
 
 def test_an_expired_session_sends_htmx_to_the_sign_in_page(server):
     headers = {"HX-Request": "true", "HX-Current-URL": f"{server.url}/keys/new/"}
-    reply = Visitor(server.url).post("/preview/panel/", headers=headers).response
+    reply = Visitor(server.url).post("/keys/new/", headers=headers).response
     assert reply.headers["hx-redirect"] == "/accounts/login/?next=/keys/new/"
 
 
@@ -143,6 +120,7 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(server):
         "/admin/activity/",
         "/admin/activity/export/",
         "/admin/credentials/",
+        "/admin/credentials/revoke/",
         "/admin/people/",
         "/admin/clients/",
     ],
@@ -153,6 +131,6 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(server):
     ids=range(7),
 )
 def test_junk_in_a_query_is_never_a_crash(world, path, junk):
-    names = "page q credential person client since until model status left scopes budget days narrow_scope"
+    names = "page q credential person client since until counted actor model status left scopes budget days narrow_scope"
     for name in names.split():
         assert world[2].web.http.get(path, params={name: junk}).status_code < 500, name

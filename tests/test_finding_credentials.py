@@ -6,10 +6,12 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from studio.activity.models import ANY_REQUEST, Call, Event, Use
-from studio.credentials import states
+from studio.credentials import keyformat, states
 from studio.credentials.models import ID_PATTERN, Credential, new_id
+from tests.support import oauth
 
 
 def days(count):
@@ -95,8 +97,8 @@ def test_activity_by_a_name_that_many_share_leaves_none_out(person, outsider):
 def test_revoking_more_than_one_batch(admin, person, outsider):
     many_keys(person, 1201, "One of many")
     bystander = outsider.key(name="One of many")
-    fields = {"which": "matching", "person": person.user.pk, "state": "active", "confirmed": ""}
-    assert "Revoked 1,201" in admin.web.post("/admin/credentials/revoke/", fields).text
+    fields = {"which": "matching", "person": person.user.pk, "state": "active"}
+    assert "Revoked 1,201" in admin.web.submit(admin.web.post("/admin/credentials/", fields)).text
     assert not person.user.credentials.live().exists() and bystander.status() == 200
     assert Event.objects.filter(owner=person.user, action="key.revoked").count() == 1201
 
@@ -110,3 +112,48 @@ def test_listing_any_number_of_keys(shared, person, count):
     heading, *lines = shared.run(*command).stdout.splitlines()
     assert heading.startswith("ID" if count else "No keys yet.")
     assert {line.split()[0] for line in lines if line.endswith("active  Clé")} == ids
+
+
+@pytest.mark.parametrize("between", [" ", ", ", "", '" and "'])
+def test_every_pasted_key_is_found(admin, person, between):
+    pasted, _ = [person.key(), person.key()], person.key()
+    text = between.join([*(key.secret for key in pasted), keyformat.new_key()])
+    page = admin.web.submit("/admin/credentials/", q=text)
+    assert {box["value"] for box in page.html.select("[name=selected]")} == {
+        key.credential.pk for key in pasted
+    }
+
+
+def test_a_name_that_begins_as_a_key_does(admin, person):
+    named, _ = key(person, "stk_backup"), key(person, "Another")
+    page = admin.web.submit("/admin/credentials/", q="stk_backup", person=person.user.pk)
+    assert [box["value"] for box in page.html.select("[name=selected]")] == [named]
+
+
+def test_a_match_in_the_owners_address_is_marked_on_a_phone_too(admin, person, new_tab):
+    key(person, "Laptop")
+    tab = new_tab(admin, viewport={"width": 375, "height": 700})
+    tab.goto(f"/admin/credentials/?q={person.email[2:10].upper()}")
+    expect(tab.locator(".owner:visible")).to_have_text(person.email)
+    expect(tab.locator("mark:visible")).to_have_text(person.email[2:10])
+
+
+@pytest.mark.parametrize(
+    ("path", "field"),
+    [
+        ("/activity/", "credential"),
+        ("/admin/activity/", "credential"),
+        ("/admin/activity/?show=changes", "actor"),
+        ("/admin/credentials/", "q"),
+        ("/admin/people/", "q"),
+        ("/admin/clients/", "q"),
+    ],
+)
+def test_no_search_puts_a_secret_in_a_url(admin, path, field):
+    oauth.Flow(admin)
+    known = admin.key().secret
+    for secret in (known, known[:-3], keyformat.new_key(), "sts_" + "s3cret" * 7):
+        sent = admin.web.submit(path, follow=False, **{field: f"Bearer {secret}"})
+        linked = admin.web.get(path, params={field: secret})
+        for answer in (sent, linked):
+            assert answer.status == 303 and secret[8:20] not in answer.location

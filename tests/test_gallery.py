@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from studio.accounts.models import Policy
 from studio.generations import sweep
 from studio.generations.models import Generation, MediaModel
 from tests.support.assistant import http
@@ -110,8 +111,95 @@ def test_retention_keeps_outputs_unless_told(assistant, admin, policy):
     sweep.apply_retention()
     assert list(map(default_storage.exists, stored)) == [False, True]
     asked = admin.web.submit("/admin/settings/", keep_outputs_days=365)
-    assert "Delete 1 output?" in asked.text
-    admin.web.submit(asked, confirmed="")
+    assert "This deletes 1 output older than 365 days" in asked.problems
+    admin.web.accept(asked)
     sweep.apply_retention()
     assert not default_storage.exists(stored[1])
     assert "retention" in assistant.error("download_output", generationId=generation_id)
+
+
+def test_lowering_the_retention_of_inputs_asks_first(assistant, admin, policy):
+    generation_id = assistant.reserve()["generationId"]
+    assistant.upload(generation_id, picture(), wait=True)
+    Generation.objects.filter(pk=generation_id).update(
+        finished_at=timezone.now() - timedelta(days=3)
+    )
+    asked = admin.web.submit("/admin/settings/", keep_inputs_days=2)
+    assert "1 input image older than 2 days" in asked.problems
+    accepted_something_else = admin.web.accept(asked, keep_inputs_days=1)
+    assert "older than 1 day" in accepted_something_else.problems
+    assert Policy.current().keep_inputs_days == 7
+
+
+def test_after_a_price_rise_the_form_shows_it_and_keeps_the_image(person, assistant, new_tab):
+    tab = new_tab(person)
+    with OpenAI() as engine:
+        model = MediaModel.objects.filter(pk=engine.add_model(needs_input=True))
+        tab.goto(f"/generations/new/?model={model.get().pk}")
+        tab.get_by_label("Prompt").fill("Brighter")
+        photo = {"name": "a.png", "mimeType": "image/png", "buffer": picture()}
+        tab.get_by_label("Input image").set_input_files(photo)
+        model.update(credits=8)
+        tab.get_by_role("button", name="Generate for 3 credits").click()
+        expect(tab.locator("#problems")).to_contain_text("now costs 8 credits")
+        assert assistant.credits() == (100, 0)
+        tab.get_by_role("button", name="Generate for 8 credits").click()
+        expect(tab.get_by_alt_text("The output")).to_be_visible()
+    model.delete()
+    assert assistant.credits() == (92, 0)
+
+
+def test_a_photo_over_the_limit(person, assistant, new_tab):
+    huge, tab = bytes(27 * 2**20), new_tab(person)
+    for path in ("/generations/new/?model=image-vectorize", assistant.reserve()["uploadUrl"]):
+        tab.goto(path)
+        tab.set_input_files(
+            "#id_image", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": huge}
+        )
+        assert "over 25 MiB" in tab.locator("#id_image").evaluate("box => box.validationMessage")
+        page = person.web.submit(path, files={"image": ("a.jpg", huge)})
+        assert (page.status, page.one("h1").get_text()) == (413, "That file is too large")
+
+
+def test_a_cancel_says_what_became_of_the_credits(person, assistant):
+    in_time, too_late = (assistant.reserve()["generationId"] for _ in range(2))
+    dialogs = [person.web.get(f"/generations/{each}/cancel/") for each in (in_time, too_late)]
+    assistant.upload(too_late, picture(), wait=True)
+    refunded, spent = (person.web.submit(dialog) for dialog in dialogs)
+    assert "Cancelled, with 1 credit refunded" in refunded.one(".notice.success").get_text()
+    assert "it has finished, and cost 1 credit" in spent.one(".notice.warning").get_text()
+
+
+def test_cancel_is_withdrawn_once_the_engine_cannot_stop(person, assistant, new_tab):
+    generation_id, tab = assistant.reserve()["generationId"], new_tab(person)
+    for path in ("/generations/", f"/generations/{generation_id}/"):
+        Generation.objects.filter(pk=generation_id).update(unstoppable=False)
+        tab.goto(path)
+        expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+        Generation.objects.filter(pk=generation_id).update(unstoppable=True)
+        expect(tab.get_by_text("cannot be stopped")).to_be_visible()
+        expect(tab.get_by_role("button", name="Cancel")).to_have_count(0)
+    assert "Too late" in person.web.get(f"/generations/{generation_id}/cancel/", True).text
+
+
+def test_deleting_keeps_the_filters_and_leaves_no_dead_link(person, assistant, new_tab):
+    deleted, tab = assistant.start(wait=True), new_tab(person)
+    other_tab = person.web.get(f"/generations/{deleted}/delete/")
+    tab.goto("/generations/?status=completed&model=qr-code")
+    tab.get_by_alt_text("Output of qr-code").click()
+    tab.get_by_role("button", name="Delete").click()
+    tab.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    tab.wait_for_url("**/generations/?status=completed&model=qr-code")
+    ledger = person.web.get("/credits/")
+    assert "qr-code (deleted)" in ledger.text and deleted not in ledger.response.text
+    assert "deleted already" in person.web.submit(other_tab).text
+
+
+def test_black_on_transparent_shows_in_the_dark(person, assistant, new_tab):
+    dot = '<svg xmlns="http://www.w3.org/2000/svg" width="64" height="64"><circle cx="32" cy="32" r="9"/></svg>'
+    drawn, tab = assistant.start("svg-render", dot, wait=True), new_tab(person, color_scheme="dark")
+    for path in ("/generations/", f"/generations/{drawn}/"):
+        tab.goto(path)
+        expect(tab.locator(".frame img")).to_have_js_property("naturalWidth", 64)
+        shot = opened(tab.locator(".frame img").screenshot()).convert("L")
+        assert shot.getpixel((32, 32)) == 0 and shot.getpixel((4, 4)) > 150

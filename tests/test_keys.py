@@ -1,14 +1,20 @@
 """Issuing, renaming, narrowing, rotating and leaking keys, from the dashboard."""
 
 import time
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+import time_machine
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from studio.activity.events import COMMAND_LINE
 from studio.credentials import keyformat
 from studio.credentials.models import Credential, KeySecret
+from studio.errors import Refusal
+from studio.flows import granting
+from studio.ledger.models import DailySpend
 from tests.support import contract
 from tests.support.assistant import Assistant, http
 from tests.support.installation import until
@@ -25,7 +31,7 @@ def report(server, *keys):
     return http.post(f"{server.url}/leaked", json={"keys": keys})
 
 
-def test_a_key_is_shown_once_and_a_resent_form_issues_nothing(person):
+def test_a_key_is_shown_once(person):
     form = person.web.get("/keys/new/")
     assert not form.html.select("[name=scopes][checked]")
     shown = person.web.submit(form, name="Laptop", scopes=["read"])
@@ -35,8 +41,6 @@ def test_a_key_is_shown_once_and_a_resent_form_issues_nothing(person):
     assert len(shown.values("data-client")) == 7 and not any(
         key in link for link in shown.values("href")
     )
-    again = person.web.submit(form, name="Laptop", scopes=["read"])
-    assert key not in again.response.text and "shown only once" in again.text
     [credential] = Credential.objects.filter(owner=person.user)
     assert round((credential.expires_at - timezone.now()) / timedelta(days=1)) == 90
     assert Assistant(person.url, key).tool_names() == contract.READ
@@ -86,6 +90,7 @@ def test_issuing_needs_a_recent_sign_in_and_keeps_the_form(new_person):
     assert "/reauthenticate/" in str(asked.response.url) and not person.user.credentials.exists()
     assert "reauthenticate" in stale.get(person.key().page + "rotate/").location
     form = stale.submit(asked, password=PASSWORD)
+    assert "has not been sent yet" in form.text
     assistant = Assistant(person.url, key_in(stale.submit(form).text))
     assert assistant.tool_names() == contract.TOOLS_OF["models read"]
 
@@ -149,7 +154,7 @@ def test_each_limit_shows_in_the_preview(person):
 
 def test_a_key_that_expires_soon_is_announced(person):
     person.key(name="Nearly over", days=3)
-    assert "Your key Nearly over expires in 2 days" in person.web.get("/").text
+    assert "Your key Nearly over expires in 3 days" in person.web.get("/").text
 
 
 def test_rotation_without_overlap(person):
@@ -243,8 +248,8 @@ def test_dialogs_keep_a_bad_value_and_show_a_secret_once(person, assistant, new_
 
 
 def test_the_live_preview_says_what_saving_would_refuse(person):
-    path = f"/preview/panel/?narrowing={person.key(budget=20).credential.pk}"
-    page = person.web.post(path, {"budget": 500, "addresses": "10.0.0.300"})
+    path, typed = person.key(budget=20).page + "narrow/", {"budget": 500, "addresses": "10.0.0.300"}
+    page = person.web.post(path, typed, headers={"X-Preview": "1"})
     assert "can only narrow" in page.text and "is not an address" in page.text
 
 
@@ -258,3 +263,95 @@ def test_the_leak_page(server, assistant):
 @pytest.mark.parametrize("body", [b"", b"[]", b'{"keys": "x"}', b'{"keys": [1]}', b"\xff"])
 def test_a_malformed_leak_report(server, body):
     assert http.post(f"{server.url}/leaked", content=body).status_code == 400
+
+
+def test_a_second_rotation_cuts_no_overlap_short(person, assistant):
+    second = rotated(person, assistant, 72)
+    dialog = person.web.get(assistant.page + "rotate/")
+    assert f"{assistant.credential.fragment} Stops working in 3 days" in dialog.text
+    third = rotated(person, assistant, 168)
+    assert [each.status() for each in (assistant, second, third)] == [200, 200, 200]
+    page = person.web.get(assistant.page).text
+    assert "stops working in 3 days" in page and "stops working in 7 days" in page
+    fourth = rotated(person, assistant, 0)
+    assert [each.status() for each in (assistant, second, third, fourth)] == [401, 401, 401, 200]
+
+
+def test_the_dialog_says_when_the_expiry_will_cut_an_overlap_short(person):
+    dialog = person.web.get(person.key(days=2).page + "rotate/")
+    assert "Ends in 2 days at the latest" in dialog.text
+
+
+@pytest.mark.parametrize("leaked", [0, 1], ids=["old", "new"])
+def test_a_leak_during_an_overlap_reads_as_one(server, person, outsider, assistant, leaked):
+    both = [assistant, rotated(person, assistant, 24)]
+    report(server, both[leaked].secret)
+    fragment = keyformat.fragment(both[leaked].secret)
+    for path in ("/", assistant.page):
+        notice = person.web.get(path).one(".notice.error").get_text()
+        assert fragment in notice and "reported as leaked" in notice
+    assert person.web.get("/keys/").one("td.state").get_text() == ["Active", "Leaked"][leaked]
+    assert "leaked" not in outsider.web.get("/").text
+    rotated(person, assistant, 0)
+    assert person.web.get("/keys/").one("td.state").get_text() == "Active"
+
+
+def test_a_leak_that_revoked_a_key_shows_on_the_overview(server, person, assistant):
+    report(server, assistant.secret)
+    assert "and no longer works. The key is revoked" in person.web.get("/").text
+
+
+def test_a_key_refused_for_its_address_shows_the_address(person):
+    key = person.key(addresses=("192.0.2.0/24",))
+    assert key.status() == 403
+    until(lambda: "The request came from 127.0.0.1" in person.web.get(key.page).text)
+    assert "Nothing has arrived" not in person.web.get(key.page).text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "narrower"),
+    [
+        ((1000, "month"), (5, "day"), True),
+        ((310, "month"), (10, "day"), True),
+        ((309, "month"), (10, "day"), False),
+        ((5, "day"), (5, "month"), True),
+        ((5, "day"), (6, "month"), False),
+        ((1000, "total"), (1, "month"), False),
+        ((1000, "total"), (0, "day"), True),
+    ],
+)
+def test_a_budget_over_another_period(person, old, new, narrower):
+    key = person.key(budget=old[0], budget_period=old[1])
+    person.web.submit(key.page + "narrow/", budget=new[0], budget_period=new[1])
+    now = person.user.credentials.values_list("budget", "budget_period").get()
+    assert now == (new if narrower else old)
+
+
+def test_a_daily_budget_cannot_reopen_a_spent_month(person):
+    key = person.key(budget=1000)
+    with time_machine.travel("2020-03-20"):
+        DailySpend.objects.create(spender=key.credential.pk, day="2020-03-02", credits=990)
+        daily = replace(key.credential.limits, budget=5, budget_period="day")
+        with pytest.raises(Refusal, match="has 10 left"):
+            granting.narrow(COMMAND_LINE, key.credential, daily)
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("\U0001f469\u200d\U0001f4bb laptop", None),
+        ("\u0645\u06cc\u200c\u062e\u0648\u0627\u0647\u0645", None),
+        ("\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f", None),
+        ("\U0001fae8 newer than this Python", None),
+        ("a\u202eb\u200dc\U000e0067", "a b c"),
+    ],
+)
+def test_a_name_keeps_its_joiners_and_loses_what_hides_text(person, assistant, typed, kept):
+    person.web.submit(assistant.page + "rename/", name=typed)
+    assert person.user.credentials.get().name == (kept or typed)
+
+
+def test_the_claude_code_snippet_works_in_every_folder(person):
+    shown = person.web.submit("/keys/new/", name="Laptop", scopes=["read"])
+    for page in (shown, person.web.get("/connect/")):
+        assert "claude mcp add --scope user " in page.one('[data-client="Claude Code"]').get_text()

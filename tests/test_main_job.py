@@ -10,13 +10,10 @@ from playwright.sync_api import expect
 
 from tests.support import contract
 from tests.support.assistant import Assistant, http, official_client, run
+from tests.support.browser import previewed
 from tests.support.installation import Installation, until
 from tests.support.pictures import SVG, opened
 from tests.support.web import Visitor
-
-
-def previewed(tab):
-    return [row.get_attribute("data-tool") for row in tab.locator("[data-tool]").all()]
 
 
 async def render_and_download(config, mode):

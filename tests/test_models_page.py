@@ -7,10 +7,12 @@ import textwrap
 import pytest
 from playwright.sync_api import expect
 
+from studio.core import crypto
 from studio.errors import Refusal
-from studio.generations.engines import workflows
+from studio.generations.engines import remote, workflows
 from studio.generations.models import Generation, MediaModel
 from tests.support.assistant import Assistant
+from tests.support.browser import fill_in
 from tests.support.engines import SECRET, WORKFLOW, ComfyUI, OpenAI
 from tests.support.installation import ROOT
 
@@ -63,7 +65,11 @@ def test_a_secret_is_never_shown_and_is_cleared_with_its_origin(admin, assistant
         assert SECRET not in str(MediaModel.objects.values().get(pk="paid"))
         page = admin.web.submit(page, credits=2, url=f"{first.url}/other/v1")
         assistant.wait(assistant.start("paid"))
-        assert "A secret is stored" not in admin.web.submit(page, url=f"{second.url}/v1").text
+        asked = admin.web.submit(page, url=f"{second.url}/v1")
+        assert "Changing its host clears its secret" in asked.problems
+        assert MediaModel.objects.get(pk="paid").encrypted_secret
+        saved = admin.web.accept(asked).text
+        assert "Saved paid, and cleared its secret" in saved and "A secret is stored" not in saved
         assistant.wait(assistant.start("paid"))
         assert [e.seen[0].headers["Authorization"] for e in (first, second)] == [
             f"Bearer {SECRET}",
@@ -149,7 +155,9 @@ def test_the_manuals_example_engine_works(installation):
 def test_a_workflows_own_secrets_do_not_follow_a_new_origin(admin):
     with ComfyUI() as comfy:
         model = comfy.add_model()
-    admin.web.submit(f"/admin/model/{model}/", url="http://127.0.0.1:1")
+    asked = admin.web.submit(f"/admin/model/{model}/", url="http://127.0.0.1:1")
+    assert "and the keys inside its workflow" in asked.problems
+    admin.web.accept(asked)
     assert MediaModel.objects.get(pk=model).workflow == WORKFLOW | {
         "8": WORKFLOW["8"] | {"inputs": {"api_key": ""}}
     }
@@ -160,3 +168,29 @@ def test_a_job_whose_model_is_gone_is_refunded(assistant):
     Generation.objects.filter(pk=generation_id).update(status="queued", model_id="gone")
     assert assistant.wait(generation_id)["error"] == "Its model was removed."
     assert assistant.credits() == (100, 0)
+
+
+def test_a_typed_secret_survives_any_number_of_errors(admin):
+    fields = {"id": "kept", "url": "https://engine.example/v1", "secret": SECRET}
+    page = admin.web.submit("/admin/models/new/openai/", sizes="large", **fields)
+    page = admin.web.submit(page, sizes="", concurrency=1000)
+    assert "The secret that you typed is kept" in page.text and SECRET not in page.response.text
+    assert "Saved kept" in admin.web.submit(page, concurrency=1).text
+    assert remote.secret_of(MediaModel.objects.get(pk="kept")) == SECRET
+
+
+def test_a_stored_secret_cannot_be_passed_off_as_a_typed_one(admin):
+    stored = crypto.encrypt(SECRET)
+    fields = {"id": "thief", "url": "https://engine.example/v1", "secret_kept": stored}
+    admin.web.submit("/admin/models/new/openai/", **fields)
+    assert MediaModel.objects.get(pk="thief").encrypted_secret == ""
+
+
+def test_an_error_below_the_fold_is_announced_at_the_top(admin, new_tab):
+    tab = new_tab(admin, viewport={"width": 375, "height": 600})
+    tab.goto("/admin/models/new/openai/")
+    fill_in(tab, {"id": "new", "url": "https://engine.example/v1", "concurrency": 1000})
+    tab.get_by_role("button", name="Add model").click()
+    expect(tab.locator("#problems")).to_be_in_viewport()
+    tab.locator("#problems").get_by_role("link").click()
+    expect(tab.get_by_label("Simultaneous jobs")).to_be_focused()

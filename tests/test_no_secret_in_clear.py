@@ -13,8 +13,8 @@ from tests.support import oauth
 from tests.support.assistant import Assistant, http
 from tests.support.engines import SECRET, WORKFLOW, OpenAI, status
 from tests.support.people import PASSWORD
+from tests.support.second_factors import add_authenticator_app
 from tests.support.web import Visitor, key_in
-from tests.test_sign_in import add_authenticator_app
 
 
 def everything_stored():
@@ -59,9 +59,10 @@ def test_no_secret_in_clear(server, shared, admin, new_person):
 
     with OpenAI() as engine:
         engine.script("/v1/", status(400, {"error": {"message": f"Bad key {SECRET}"}}))
-        admin.web.submit(
-            "/admin/models/new/openai/", id="leaky", url=f"{engine.url}/v1", secret=SECRET
-        )
+        typed = {"id": "leaky", "url": f"{engine.url}/v1", "secret": SECRET}
+        sent = admin.web.fill("/admin/models/new/openai/", **typed)
+        Visitor(server.url).post(*sent)
+        admin.web.submit("/admin/models/new/openai/", **typed)
         assistant.start("leaky", wait=True)
         admin.web.submit(
             "/admin/models/new/comfyui/",

@@ -275,7 +275,7 @@ def test_a_pinned_document_needs_no_fetch(admin, person, policy):
         "/admin/clients/pin/", document=json.dumps({"client_id": url, "redirect_uris": [CALLBACK]})
     )
     assert oauth.connect(person, client_id=url).assistant.status() == 200
-    admin.web.post(f"/admin/clients/{Client.objects.get(client_id=url).pk}/unpin/")
+    admin.web.submit(f"/admin/clients/{Client.objects.get(client_id=url).pk}/unpin/")
     assert Flow(person, url).consent().status == 400
 
 

@@ -24,7 +24,7 @@ def credentials(owner):
     keys = {("key", scopes): owner.key(scopes) for scopes in contract.TOOLS_OF}
     # A connection with no scopes cannot be approved, but can be narrowed to none.
     tokens = {("token", s): oauth.connect(owner, s or "read").assistant for s in contract.TOOLS_OF}
-    owner.web.submit(tokens["token", ""].page + "narrow/", scopes=[])
+    owner.web.accept(owner.web.submit(tokens["token", ""].page + "narrow/", scopes=[]))
     for assistant in tokens.values():
         type(assistant.credential).objects.filter(pk=assistant.credential.pk).update(
             rate_limit=10**6
@@ -165,3 +165,13 @@ def test_an_outsider_cannot_preview_a_credential(outsider, person):
     credential = person.key(name="A private name").credential.pk
     assert outsider.web.get(f"/preview/?credential={credential}").status == 404
     assert "A private name" not in outsider.web.get(f"/preview/compare/?left={credential}").text
+
+
+def test_nothing_is_compared_with_itself_and_expiry_is_shown(person):
+    older, newest = (person.key(days=days).credential for days in (10, 20))
+    for query in ({"left": older.pk}, {"left": older.pk, "right": older.pk}):
+        page = person.web.get("/preview/compare/", params=query)
+        assert page.one("[name=right] [selected]")["value"] == newest.pk
+        assert not page.html.select(f"[name=right] [value={older.pk}]")
+        for cell, key in zip(page.html.select(".limits td"), (older, newest), strict=True):
+            assert f"{key.expires_at.day} {key.expires_at:%b %Y}" in cell.get_text()

@@ -143,7 +143,9 @@ def test_a_life_of_keys_and_generations(new_person):
 
         @rule(key=keys, scopes=scope_sets)
         def narrow(self, key, scopes):
-            self.person.web.submit(key.page + "narrow/", scopes=list(scopes))
+            answer = self.person.web.submit(key.page + "narrow/", scopes=list(scopes))
+            if answer.html.select("[name=accepted]"):
+                self.person.web.accept(answer)
             if scopes <= key.scopes:
                 key.scopes = scopes
 
@@ -152,8 +154,8 @@ def test_a_life_of_keys_and_generations(new_person):
             shown = self.person.web.submit(key.page + "rotate/", overlap_hours=overlap)
             assert bool(shown.html.select("#key")) == bool(key.secrets)
             if key.secrets:
-                key.dead_secrets += key.secrets[overlap:]
-                key.secrets = [key_in(shown.text), *key.secrets[:overlap]]
+                key.dead_secrets += [] if overlap else key.secrets
+                key.secrets = [key_in(shown.text), *(key.secrets if overlap else [])]
 
         @rule(key=keys)
         def revoke(self, key):

@@ -1,39 +1,18 @@
 """Passwords, second factors, single sign-on and mail."""
 
-import base64
 import re
 import socket
-import socketserver
-import threading
-import time
-from email import message_from_bytes
 
-import pytest
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
-from cryptography.hazmat.primitives.hashes import SHA1
-from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from playwright.sync_api import expect
 
 from studio.activity.models import Event
 from tests.support.identity_provider import IdentityProvider
 from tests.support.installation import until
 from tests.support.people import PASSWORD
+from tests.support.second_factors import add_authenticator_app, code, plug_in_a_passkey_device
 from tests.support.web import Visitor
-
-
-def code(secret, steps_ahead=0):
-    return (
-        TOTP(base64.b32decode(secret), 6, SHA1(), 30)
-        .generate(time.time() + 30 * steps_ahead)
-        .decode()
-    )
-
-
-def add_authenticator_app(person):
-    page = person.web.get("/accounts/2fa/totp/activate/")
-    secret = page.one("#authenticator-secret").get_text()
-    return secret, person.web.submit(page, code=code(secret))
 
 
 def test_sign_in_and_out(new_person):
@@ -96,24 +75,16 @@ def test_an_authenticator_app_recovery_codes_and_their_reset(new_person, admin):
 def test_a_required_second_factor(person, policy):
     policy(require_second_factor=True)
     for path in ("/keys/new/", "/authorize"):
-        assert person.web.get(path).location == "/accounts/2fa/"
+        assert person.web.get(path).location == f"/accounts/2fa/?next={path}"
     add_authenticator_app(person)
     assert person.web.get("/keys/new/").status == 200
 
 
-def test_a_passkey(person, new_tab):
+def test_a_passkey(new_person, new_tab):
+    person = new_person(password=PASSWORD)
     person.url = person.url.replace("127.0.0.1", "localhost")
     tab = new_tab(person)
-    devtools = tab.context.new_cdp_session(tab)
-    devtools.send("WebAuthn.enable")
-    device = {
-        "protocol": "ctap2",
-        "transport": "internal",
-        "hasResidentKey": True,
-        "hasUserVerification": True,
-        "isUserVerified": True,
-    }
-    devtools.send("WebAuthn.addVirtualAuthenticator", {"options": device})
+    plug_in_a_passkey_device(tab)
     tab.goto("/accounts/2fa/webauthn/add/")
     tab.get_by_label("Passwordless").check()
     with tab.expect_navigation():
@@ -121,6 +92,13 @@ def test_a_passkey(person, new_tab):
     tab.on("dialog", lambda dialog: dialog.accept())
     tab.get_by_role("button", name="Sign out").click()
     tab.get_by_role("button", name="Sign in with a passkey").click()
+    expect(tab.get_by_role("heading", name="Overview")).to_be_visible()
+    tab.get_by_role("button", name="Sign out").click()
+    tab.get_by_label("Email").fill(person.email)
+    tab.get_by_label("Password").fill(PASSWORD)
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_text("one of your recovery codes")).to_be_visible()
+    tab.get_by_role("button", name="Use a passkey or security key").click()
     expect(tab.get_by_role("heading", name="Overview")).to_be_visible()
 
 
@@ -146,29 +124,9 @@ def test_single_sign_on_admits_only_invited_and_verified_addresses(installation,
             tab.get_by_role("link", name="New key").click()
             tab.get_by_label("Name", exact=True).fill("By single sign-on")
             tab.check("[value=read]")
+            expect(tab.get_by_text("these 5 tools")).to_be_visible()
             tab.get_by_role("button", name="Create key").click()
             expect(tab.locator("#key")).to_contain_text("stk_")
-
-
-@pytest.fixture
-def mailbox():
-    class Smtp(socketserver.StreamRequestHandler):
-        def handle(self):
-            self.wfile.write(b"220 ready\r\n")
-            for line in self.rfile:
-                if line.upper().startswith(b"DATA"):
-                    self.wfile.write(b"354 go on\r\n")
-                    message = message_from_bytes(b"".join(iter(self.rfile.readline, b".\r\n")))
-                    server.bodies.append(message.get_payload(decode=True).decode())
-                self.wfile.write(
-                    b"221 bye\r\n" if line.upper().startswith(b"QUIT") else b"250 ok\r\n"
-                )
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Smtp) as server:
-        server.bodies = []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_with_a_mail_server(installation, mailbox):
@@ -176,9 +134,7 @@ def test_with_a_mail_server(installation, mailbox):
         "user", "create", "a@example.com", "--admin", "--password-stdin", stdin=PASSWORD
     )
     expiring = installation.key_for_new_person("b@example.com", 1, "--expires-in-days", 2)
-    with installation.serving(
-        "--no-worker", STUDIO_EMAIL_URL=f"smtp://127.0.0.1:{mailbox.server_address[1]}"
-    ) as server:
+    with installation.serving("--no-worker", STUDIO_EMAIL_URL=mailbox.url) as server:
         assert expiring["id"] in until(lambda: mailbox.bodies)[0]
         admin = Visitor(server.url)
         admin.sign_in("a@example.com", PASSWORD)
@@ -190,7 +146,8 @@ def test_with_a_mail_server(installation, mailbox):
         form = forgetful.submit(
             asked, code=re.search(r"^[A-Z0-9-]{6,}\s*$", mailbox.bodies[2], re.M)[0]
         )
-        forgetful.submit(form, password1=PASSWORD + "2", password2=PASSWORD + "2")
+        changed = forgetful.submit(form, password1=PASSWORD + "2", password2=PASSWORD + "2")
+        assert "Overview" in changed.one("h1").get_text()
         assert "Overview" in Visitor(server.url).sign_in("a@example.com", PASSWORD + "2").text
 
 
@@ -228,3 +185,29 @@ def test_resets_unlink_single_sign_on_and_each_leaves_its_notice(admin, person):
         and "your second factor" in person.user.current_notice
     )
     assert "lock you out" in admin.web.submit(f"/admin/people/{admin.user.pk}/reset-password/").text
+
+
+def test_mail_that_fails_is_said_to(installation, mailbox):
+    installation.json(
+        "user", "create", "a@example.com", "--admin", "--password-stdin", stdin=PASSWORD
+    )
+    mailbox.down = True
+    with installation.serving("--no-worker", STUDIO_EMAIL_URL=mailbox.url) as server:
+        known, unknown = (
+            Visitor(server.url).submit("/accounts/password/reset/", email=email).problems
+            for email in ("a@example.com", "nobody@example.com")
+        )
+        assert known == unknown and "mail server could not be reached" in known
+        admin = Visitor(server.url)
+        admin.sign_in("a@example.com", PASSWORD)
+        invited = admin.submit("/admin/people/invite/", email="c@example.com")
+        assert "could not be sent" in invited.text and "We have mailed" not in invited.text
+        person = invited.values("data-shown-once")[0]
+        assert "Mail is failing" in admin.get("/admin/").text
+        mailbox.down = False
+        assert "We have mailed" in admin.submit(person + "reset-password/").text
+        assert mailbox.subjects == ["[Scope Studio] You are invited"]
+        assert "Mail is failing" not in admin.get("/admin/").text
+        mailbox.down = True
+        assert "Tell them yourself" in admin.submit(person + "reset-second-factor/").text
+    assert "Traceback" not in server.log

@@ -1,41 +1,66 @@
-"""What an earlier release stored opens whole."""
+"""What each released version stored opens whole. The old code comes from git's history."""
 
-from tests.support.assistant import Assistant
+import json
+import subprocess
+import tarfile
+
+import pytest
+
+from tests.support.assistant import Assistant, http
+from tests.support.installation import ROOT, Installation, until
 from tests.support.people import PASSWORD
 from tests.support.web import Visitor
 
-BACK_TO_0_1_0 = """
+RELEASES = {"0.1.0": "8c1b9bf", "0.2.0": "8b09cef"}
+LONG_IDLE = """
 from datetime import timedelta
-from django.core.management import call_command
 from django.db.models import F
 from studio.activity.models import Use
 Use.objects.update(day=F("day") - timedelta(days=40))
-for app in ("credentials", "activity"):
-    call_command("migrate", app, "0001", verbosity=0)
 """
 
 
-def test_from_0_1_0(installation):
+def source_of(commit, folder):
+    archive = folder / "source.tar"
+    subprocess.run(["git", "archive", "-o", archive, commit], cwd=ROOT, check=True)
+    with tarfile.open(archive) as files:
+        files.extractall(folder / "source", filter="data")
+    return str(folder / "source")
+
+
+def records(installation):
+    exported = installation.run("activity", "export", "--format", "jsonl").stdout
+    return [*installation.json("key", "list"), *map(json.loads, exported.splitlines())]
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_from_a_release(tmp_path, version):
+    installation = Installation(tmp_path, PYTHONPATH=source_of(RELEASES[version], tmp_path))
+    assert version in installation.run("--version").stdout
     installation.json(
         "user", "create", "admin@example.com", "--admin", "--password-stdin", stdin=PASSWORD
     )
-    used = installation.key_for_new_person("a@example.com", 5, "--name", "École")
+    used = installation.key_for_new_person("a@example.com", 5, "--name", "École", "--budget", 3)
     unused = installation.key_for_new_person("b@example.com")
+    leaked = installation.json("key", "rotate", unused["id"], "--overlap-hours", 24)
     with installation.serving() as server:
         assistant = Assistant(server.url, used["key"])
         generation_id = assistant.start()
         output = assistant.output(generation_id)
+        http.post(f"{server.url}/leaked", json={"keys": [leaked["key"]]})
+    installation.python(LONG_IDLE)
+    before = records(installation)
 
-    def records():
-        return installation.json("key", "list"), installation.run("activity", "export").stdout
-
-    before = records()
-    installation.python(BACK_TO_0_1_0)
-    assert records() == before
+    del installation.settings["PYTHONPATH"]
+    for old, new in zip(before, records(installation), strict=True):
+        assert old.items() <= new.items()
     with installation.serving() as server:
         assistant, admin = Assistant(server.url, used["key"]), Visitor(server.url)
         admin.sign_in("admin@example.com", PASSWORD)
-        for query, key in (("q=ÉCOLE", used), ("state=idle", used), ("state=never+used", unused)):
+        for query, key in (("q=ÉCOLE", used), ("state=never+used", unused)):
             [box] = admin.get(f"/admin/credentials/?{query}").html.select("[name=selected]")
             assert box["value"] == key["id"]
+        until(lambda: "École" in admin.get("/admin/credentials/?state=idle").text)
+        assert "was reported as leaked and" in admin.get(f"/credentials/{unused['id']}/").text
         assert (assistant.output(generation_id), assistant.credits()) == (output, (4, 0))
+        assert assistant.call("get_credits")["budgetRemaining"] == 2

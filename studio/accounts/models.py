@@ -1,4 +1,4 @@
-"""People, and the rules that admins set for all of them."""
+"""People, the rules that admins set for all of them, and the forms that browsers have sent."""
 
 import secrets
 from datetime import timedelta
@@ -31,6 +31,7 @@ class User(AbstractBaseUser):
     # Tells of a reset. It cannot be dismissed, or the admin who made it could hide it.
     notice = models.TextField(blank=True)
     notice_at = models.DateTimeField(null=True)
+    deactivation_reason = models.CharField(max_length=300, blank=True)
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
@@ -40,6 +41,11 @@ class User(AbstractBaseUser):
     def current_notice(self) -> str:
         recent = self.notice_at and self.notice_at > timezone.now() - NOTICE_SHOWN_FOR
         return self.notice if recent else ""
+
+    @property
+    def only_invited(self) -> bool:
+        """True until they have set a password or signed in."""
+        return self.last_login is None and not self.has_usable_password()
 
     def get_session_auth_hash(self) -> str:
         return salted_hmac("session", self.password + self.salt, algorithm="sha256").hexdigest()
@@ -64,3 +70,19 @@ class Policy(models.Model):
     def lock(cls) -> "Policy":
         """Also serialises the changes that must leave an admin standing."""
         return cls.objects.select_for_update().get()
+
+
+class Submission(models.Model):
+    """A form that was sent, kept so that sending it again changes nothing."""
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        DONE = "done"
+        REFUSED = "refused"
+
+    # A keyed hash of all that was sent.
+    id = models.CharField(primary_key=True, max_length=64)
+    state = models.CharField(max_length=8, choices=State, default=State.RUNNING)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    # Encrypted with a key that only the same submission can give, since it may show a secret.
+    response = models.TextField(blank=True)

@@ -19,6 +19,9 @@ class Actor:
 
 COMMAND_LINE = Actor("command line")
 SCHEDULER = Actor("scheduler")
+LEAK_REPORT = Actor("leak report")
+OAUTH_CLIENT = Actor("OAuth client")
+NOT_PEOPLE = (COMMAND_LINE, SCHEDULER, LEAK_REPORT, OAUTH_CLIENT)
 
 
 def event(actor: Actor, action: str, subject: object, summary: str, owner_id: int | None) -> Event:

@@ -3,7 +3,7 @@
 import csv
 import heapq
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,25 +14,29 @@ from studio.activity.models import Call, Event
 
 COLUMNS = (
     *("at", "kind", "person", "subject", "action", "outcome", "reason"),
-    *("duration_ms", "actor", "address", "summary"),
+    *("duration_ms", "actor", "address", "summary", "credential_name"),
 )
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
 _PAGE = 2000
 
 Row = dict[str, Any]
+# Gives the name of each credential among some ids.
+Names = Callable[[set[str]], dict[str, str]]
 
 
-def _pages(query: QuerySet[Any, Any]) -> Iterator[Row]:
+def _pages(query: QuerySet[Any, Any], names_of: Names) -> Iterator[Row]:
     """By key rather than by cursor, so that a slow reader holds no transaction open."""
     rest = query = query.order_by("at", "pk")
     while page := list(rest[:_PAGE]):
         last = page[-1]
         rest = query.filter(at__gte=last["at"]).exclude(at=last["at"], pk__lte=last["id"])
+        names = names_of({row["subject"] for row in page})
         for row in page:
+            row["credential_name"] = names.get(row["subject"])
             yield {column: row.get(column) for column in COLUMNS}
 
 
-def rows(events: QuerySet[Event], calls: QuerySet[Call]) -> Iterator[Row]:
+def rows(events: QuerySet[Event], calls: QuerySet[Call], names_of: Names) -> Iterator[Row]:
     shared = ("id", "at", "address")
     person = F("owner__email")
     event_rows = events.values(
@@ -46,7 +50,8 @@ def rows(events: QuerySet[Event], calls: QuerySet[Call]) -> Iterator[Row]:
         subject=F("credential_id"),
         action=F("tool"),
     )
-    return heapq.merge(_pages(event_rows), _pages(call_rows), key=lambda row: row["at"])
+    pages = (_pages(event_rows, names_of), _pages(call_rows, names_of))
+    return heapq.merge(*pages, key=lambda row: row["at"])
 
 
 def _as_text_cell(value: object) -> object:

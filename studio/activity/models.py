@@ -14,7 +14,7 @@ REASONS = {
     "expired": "The credential has expired",
     "revoked": "The credential was revoked",
     "inactive": "The owner is deactivated",
-    "secret_ended": "This secret has ended, and the key now has another",
+    "secret_ended": "This secret has ended, by a rotation or a leak report",
     "token_expired": "The access token has expired",
     "link_expired": "The link has expired",
     "audience": "The token was issued for another address",
@@ -57,6 +57,7 @@ class Event(models.Model):
         indexes = [
             models.Index(fields=["at"], name="event_by_time"),
             models.Index(fields=["owner", "at"], name="event_by_owner"),
+            models.Index(fields=["actor", "at"], name="event_by_actor"),
         ]
 
 

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.utils import timezone
 
-from studio.activity.models import ANY_REQUEST, RefusalTally, Use
+from studio.activity.models import ANY_REQUEST, Call, RefusalTally, Use
 
 WINDOW_DAYS = 30
 
@@ -33,6 +33,16 @@ def last_use_of_row() -> Subquery:
 
 def last_refusal(credential_id: str) -> RefusalTally | None:
     return RefusalTally.objects.filter(credential_id=credential_id).order_by("last_at").last()
+
+
+def last_refused_address(refusal: RefusalTally) -> str:
+    """Returns where the latest logged request with that refusal came from."""
+    calls = Call.objects.filter(
+        credential_id=refusal.credential_id,
+        at__range=(refusal.first_at, refusal.last_at),
+        reason=refusal.name,
+    )
+    return calls.order_by("at").values_list("address", flat=True).last() or ""
 
 
 def recent_uses(credential_id: str) -> dict[str, int]:

@@ -19,6 +19,7 @@ def export(file_format: str) -> None:
     prepare()
     from studio.activity import export
     from studio.activity.models import Call, Event
+    from studio.credentials.models import Credential
 
-    rows = export.rows(Event.objects.all(), Call.objects.all())
+    rows = export.rows(Event.objects.all(), Call.objects.all(), Credential.objects.names)
     sys.stdout.buffer.writelines(export.stream(rows, file_format))

@@ -74,7 +74,7 @@ def reset(email: str, second_factor: bool, as_json: bool) -> None:
 
 @click.group()
 def credits() -> None:
-    """Grant credits."""
+    """Grant credits, or take them back."""
 
 
 @credits.command(context_settings={"ignore_unknown_options": True})
@@ -91,4 +91,22 @@ def grant(email: str, amount: int, as_json: bool) -> None:
     person = people.find(email)
     balance = book.grant(COMMAND_LINE, person.pk, amount).balance_after
     record = {"email": person.email, "granted": amount, "balance": balance}
+    show(as_json, record, f"{person.email} now has {balance:,} credits.")
+
+
+@credits.command(context_settings={"ignore_unknown_options": True})
+@click.argument("email")
+@click.argument("amount", metavar="N", type=int)
+@click.option("--reason", default="", help="Shown in their ledger.")
+@json_option
+def correct(email: str, amount: int, reason: str, as_json: bool) -> None:
+    """Take back N credits that were granted by mistake."""
+    prepare()
+    from studio.activity.events import COMMAND_LINE
+    from studio.flows import people
+    from studio.ledger import book
+
+    person = people.find(email)
+    balance = book.correct(COMMAND_LINE, person.pk, amount, reason).balance_after
+    record = {"email": person.email, "taken_back": amount, "balance": balance}
     show(as_json, record, f"{person.email} now has {balance:,} credits.")

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from functools import cache
 
 from cryptography.fernet import Fernet
 from django.utils.crypto import salted_hmac
@@ -17,14 +16,14 @@ def derived_key(purpose: str) -> bytes:
     return salted_hmac("studio", purpose, algorithm="sha256").digest()
 
 
-@cache
-def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(derived_key("encryption")))
+def _cipher(purpose: str) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(derived_key(purpose)))
 
 
-def encrypt(text: str) -> str:
-    return _cipher().encrypt(text.encode()).decode()
+def encrypt(text: str, purpose: str = "encryption") -> str:
+    """Each purpose has its own key, so a value made for one cannot be passed off as another."""
+    return _cipher(purpose).encrypt(text.encode()).decode()
 
 
-def decrypt(token: str) -> str:
-    return _cipher().decrypt(token).decode()
+def decrypt(token: str, purpose: str = "encryption") -> str:
+    return _cipher(purpose).decrypt(token).decode()

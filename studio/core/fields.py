@@ -31,8 +31,8 @@ class WordsField(models.Field[_Value, _Value]):
 
 
 def folded(text: str) -> str:
-    """The same for texts that differ only in case, or in how their accents are encoded."""
-    return unicodedata.normalize("NFC", text).casefold()
+    """The same for texts that differ only in case, joiners, or how their accents are encoded."""
+    return unicodedata.normalize("NFC", text).casefold().replace("\u200c", "").replace("\u200d", "")
 
 
 class FoldedNameField(models.TextField[str, str]):

@@ -1,24 +1,77 @@
-"""Sends notices when a mail server is set. Nothing depends on their arrival."""
+"""Sends mail when a mail server is set, and remembers for admins when that fails."""
 
 import logging
+import smtplib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import NamedTuple
 
 from django.conf import settings
-from django.core.mail import send_mail
+from django.core.cache import cache
+from django.core.mail import EmailMessage, get_connection
+from django.utils import timezone
+
+from studio.errors import Refusal
 
 log = logging.getLogger(__name__)
+
+_LAST_FAILURE = "mail-failure"
+
+
+class NotSent(Refusal):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The mail could not be sent: {cause}.", reason="unavailable")
+
+
+class Failure(NamedTuple):
+    at: datetime
+    cause: str
 
 
 def enabled() -> bool:
     return settings.MAIL_ENABLED
 
 
-def send(to: str, subject: str, body: str) -> bool:
-    """Call it outside any transaction. Returns whether the mail server took the message."""
-    if not enabled():
-        return False
+def last_failure() -> Failure | None:
+    """Returns the latest failure, unless mail has been sent since."""
+    found = cache.get(_LAST_FAILURE) if enabled() else None
+    return Failure(*found) if found else None
+
+
+def _cause(error: OSError) -> str:
+    """Not the error's own text, which can quote an address or a login."""
+    if isinstance(error, smtplib.SMTPAuthenticationError):
+        return "the mail server did not accept our password"
+    if isinstance(error, smtplib.SMTPResponseException | smtplib.SMTPRecipientsRefused):
+        return "the mail server refused it"
+    return "the mail server could not be reached"
+
+
+@contextmanager
+def _noting_failure() -> Iterator[None]:
     try:
-        send_mail(settings.ACCOUNT_EMAIL_SUBJECT_PREFIX + subject, body, None, [to])
+        yield
     except OSError as error:
         log.warning("Mail was not sent (%s). Check STUDIO_EMAIL_URL.", type(error).__name__)
-        return False
-    return True
+        cache.set(_LAST_FAILURE, (timezone.now(), _cause(error)), timeout=None)
+        raise NotSent(_cause(error)) from error
+
+
+def require_reachable() -> None:
+    """Signs in to the mail server and sends nothing."""
+    with _noting_failure(), get_connection():
+        pass
+
+
+def deliver(message: EmailMessage) -> None:
+    """Raises `NotSent` unless the mail server takes it. Call it outside any transaction."""
+    with _noting_failure():
+        message.send()
+    cache.delete(_LAST_FAILURE)
+
+
+def send(to: str, subject: str, body: str) -> None:
+    """Delivers a plain notice. Without a mail server it does nothing."""
+    if enabled():
+        deliver(EmailMessage(settings.ACCOUNT_EMAIL_SUBJECT_PREFIX + subject, body, to=[to]))

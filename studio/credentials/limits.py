@@ -10,6 +10,7 @@ from studio.credentials import addresses
 from studio.errors import Refusal
 
 LARGEST_BUDGET = 1_000_000_000
+_LONGEST_MONTH = 31
 
 
 class Period(models.TextChoices):
@@ -65,25 +66,38 @@ def _within(new: Words | None, old: Words | None) -> bool:
     return old is None or (new is not None and set(new) <= set(old))
 
 
-def widening(field: str) -> Refusal:
-    return Refusal(
-        "An edit can only narrow a credential. To allow more, issue a new one.", field=field
-    )
+def widening(field: str, cause: str = "") -> Refusal:
+    rule = "An edit can only narrow a credential. To allow more, issue a new one."
+    return Refusal(cause + rule, field=field)
 
 
-def require_narrower(new: Limits, old: Limits) -> None:
-    periods = Period.values
+def _budget_within(new: Limits, old: Limits) -> bool:
+    """Whether the new budget, spent in full every period, stays within the old one."""
+    if old.budget is None or new.budget == 0:
+        return True
+    if new.budget is None:
+        return False
+    if Period.values.index(new.budget_period) >= Period.values.index(old.budget_period):
+        return new.budget <= old.budget
+    return old.budget_period == Period.MONTH and new.budget * _LONGEST_MONTH <= old.budget
+
+
+def loosened(new: Limits, old: Limits) -> list[str]:
+    """Returns the names of the limits that allow more in `new` than in `old`."""
     narrower = {
         "scopes": _within(new.scopes, old.scopes),
         "tools": _within(new.tools, old.tools),
         "models": _within(new.models, old.models),
-        "budget": old.budget is None or (new.budget is not None and new.budget <= old.budget),
-        "budget_period": old.budget is None
-        or periods.index(new.budget_period) >= periods.index(old.budget_period),
+        "budget": _budget_within(new, old),
         "rate_limit": new.requests_a_minute <= old.requests_a_minute,
         "addresses": old.addresses is None
         or (new.addresses is not None and addresses.within(new.addresses, old.addresses)),
     }
-    for field, holds in narrower.items():
-        if not holds:
-            raise widening(field)
+    return [name for name, holds in narrower.items() if not holds]
+
+
+def require_narrower(new: Limits, old: Limits) -> None:
+    for name in loosened(new, old):
+        if name == "budget" and new.budget is not None and new.budget_period != old.budget_period:
+            raise widening("budget_period", f"{new.budget_text} can exceed {old.budget_text}. ")
+        raise widening(name)

@@ -1,6 +1,7 @@
 """The credential row that jobs, budgets and history point at, and the secrets of keys."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import ClassVar, Self
@@ -13,6 +14,7 @@ from django.utils.crypto import get_random_string
 
 from studio.core.fields import FoldedNameField, Words, WordsField
 from studio.credentials.limits import Limits, Period
+from studio.scopes import Scope
 
 LIMIT_FIELDS = tuple(field.name for field in fields(Limits))
 EXPIRY_NOTICE = timedelta(days=7)
@@ -48,6 +50,19 @@ class CredentialQuerySet(db.QuerySet["Credential"]):
 
     def expiring(self) -> Self:
         return self.live().filter(expires_at__lte=timezone.now() + EXPIRY_NOTICE)
+
+    def able_to_spend(self) -> Self:
+        """The live ones that may call `generate`, and have a model and a budget to call it with."""
+        allowed = self.live().filter(
+            db.Q(tools=None) | db.Q(tools__contains="generate"),
+            scopes__contains=Scope.GENERATE,
+            owner__ceiling__contains=Scope.GENERATE,
+        )
+        return allowed.exclude(budget=0).exclude(models=())
+
+    def names(self, ids: Iterable[str]) -> dict[str, str]:
+        """Returns the name for each of these ids that is a credential's."""
+        return dict(self.filter(pk__in=ids).values_list("pk", "name"))
 
 
 class Credential(db.Model):
@@ -123,7 +138,7 @@ class Credential(db.Model):
 
 
 class KeySecret(db.Model):
-    """A key has one of these, and two during the overlap of a rotation."""
+    """A key has one of these, and more during the overlaps of rotations."""
 
     digest = db.CharField(primary_key=True, max_length=64)
     credential = db.ForeignKey(Credential, db.CASCADE, related_name="secrets")
@@ -131,5 +146,4 @@ class KeySecret(db.Model):
     created_at = db.DateTimeField(default=timezone.now)
     # Set by a rotation or a leak report. Otherwise the secret ends with its credential.
     ends_at = db.DateTimeField(null=True)
-    # From the form that asked for it, so that sending that form again issues nothing.
-    form_id = db.UUIDField(null=True, unique=True)
+    leaked_at = db.DateTimeField(null=True)

@@ -1,30 +1,26 @@
 """What holds for every page: who may open it, and how browsers may keep it."""
 
-import re
-from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
 from allauth.mfa.utils import is_mfa_enabled
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
 from studio.accounts.models import Policy, User
 from studio.core.database import UNAVAILABLE
-from studio.dashboard.views.errors import message_page
+from studio.dashboard import detours
+from studio.dashboard.submit_once import Handler
+from studio.dashboard.views import errors
 from studio.errors import Refusal
-
-Handler = Callable[[HttpRequest], HttpResponse]
 
 # An assistant that opens these in a popup loses its handle on it under the default policy.
 _POPUP_PATHS = ("/authorize", "/accounts/")
-_ORIGIN = re.compile(r"^\w+://[^/]*")
 
 
 def _changes_second_factors(request: HttpRequest) -> bool:
@@ -45,7 +41,9 @@ def page_defaults(get_response: Handler) -> Handler:
             reswap(retarget(response, "body"), "innerHTML")
         if "HX-Request" in request.headers and response.status_code == 302:
             # Or htmx would follow it and put a whole page where a fragment belongs.
-            response = HttpResponseClientRedirect(response["Location"])
+            cookies, response = response.cookies, HttpResponseClientRedirect(response["Location"])
+            response.cookies = cookies
+        detours.forget_once_returned(request, response)
         response.setdefault("Cache-Control", "no-store")
         if request.path.startswith(_POPUP_PATHS):
             response["Cross-Origin-Opener-Policy"] = "unsafe-none"
@@ -62,13 +60,12 @@ class SignInRequired(LoginRequiredMiddleware):
             return None
         user = request.user
         if not isinstance(user, User):
-            came_from = _ORIGIN.sub("", request.headers.get("HX-Current-URL", ""))
-            return redirect_to_login(came_from or request.get_full_path())
+            return detours.detour(request, reverse("account_login"))
         if "%00" in request.META["QUERY_STRING"] and not request.path.startswith("/authorize"):
             raise BadRequest
-        if not request.path.startswith("/accounts/") and _lacks_second_factor(user):
+        if not request.path.startswith("/accounts/") and lacks_second_factor(user):
             messages.warning(request, "An admin requires a second factor. Add one to go on.")
-            return redirect("mfa_index")
+            return detours.detour(request, reverse("mfa_index"))
         if request.path.startswith("/admin/") and not user.is_admin:
             raise PermissionDenied
         return None
@@ -76,12 +73,11 @@ class SignInRequired(LoginRequiredMiddleware):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refusal):
             status = 404 if error.reason == "not_found" else 400
-            return message_page("That did not work", str(error), status)
+            return errors.message_page("That did not work", str(error), status)
         if isinstance(error, UNAVAILABLE):
-            advice = "The database cannot be reached. Try again in a moment."
-            return message_page("Unavailable", advice, 503)
+            return errors.unavailable()
         return None
 
 
-def _lacks_second_factor(user: User) -> bool:
+def lacks_second_factor(user: User) -> bool:
     return Policy.current().require_second_factor and not is_mfa_enabled(user, ["totp", "webauthn"])

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
-from urllib.parse import urlencode
 
 from allauth.account import views as account_views
 from allauth.account.adapter import DefaultAccountAdapter, get_adapter
@@ -15,11 +14,11 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect
 from django.urls import reverse
 
 from studio.activity.events import Actor, record
 from studio.core import crypto, mail
+from studio.dashboard import detours
 from studio.dashboard.views.errors import message_page
 
 # The changes that django-allauth announces, by the name of their mail template.
@@ -49,6 +48,18 @@ class AccountAdapter(DefaultAccountAdapter):
         # With single sign-on alone, the only proof is to go through it again.
         again = {"id": "sign_in", "description": "Sign in again", "url": reverse("account_logout")}
         return super().get_reauthentication_methods(user) or [again]
+
+    def get_login_redirect_url(self, request: HttpRequest) -> str:
+        return detours.return_page(request) or super().get_login_redirect_url(request)
+
+    def respond_user_inactive(self, request: HttpRequest, user: Any) -> HttpResponse:
+        message = "An admin deactivated it, and can open it again."
+        if user.deactivation_reason:
+            message += f" The reason given: {user.deactivation_reason}"
+        return message_page("This account is closed", message, 403)
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        mail.deliver(self.render_mail(template_prefix, email, {"email": email, **context}))
 
     def add_message(
         self,
@@ -102,26 +113,38 @@ def _signed_in_recently(request: Any) -> bool:
     return time.time() - latest < settings.ACCOUNT_REAUTHENTICATION_TIMEOUT
 
 
-def confirm_identity(request: HttpRequest, return_to: str) -> HttpResponse | None:
-    """A redirect to prove who they are, unless they did so lately."""
+def confirm_identity(request: HttpRequest) -> HttpResponse | None:
+    """Returns a detour to prove who they are, unless they did so lately."""
     if _signed_in_recently(request):
         return None
     page = get_adapter(request).get_reauthentication_methods(request.user)[0]["url"]
-    return redirect(f"{page}?{urlencode({'next': return_to})}")
+    return detours.detour(request, page)
 
 
 def confirming_identity(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     @wraps(view)
     def guarded(request: HttpRequest, **path: object) -> HttpResponse:
-        return confirm_identity(request, request.path) or view(request, **path)
+        return confirm_identity(request) or view(request, **path)
 
     return guarded
+
+
+class _PasswordResetView(account_views.PasswordResetView):
+    def form_valid(self, form: Any) -> HttpResponse:
+        try:
+            # For any address, so that an outage does not tell which ones have an account.
+            mail.require_reachable()
+            response: HttpResponse = super().form_valid(form)
+        except mail.NotSent as failure:
+            form.add_error(None, f"{failure} Try again later, or ask an admin for a link.")
+            response = self.form_invalid(form)
+        return response
 
 
 @login_not_required
 def forgot_password(request: HttpRequest) -> HttpResponseBase:
     if mail.enabled():
-        return account_views.password_reset(request)
+        return _PasswordResetView.as_view()(request)
     advice = (
         "Ask an admin for a link with which you set a new one. If you are the only admin, "
         "run “studio user reset” with your email address on the server."

@@ -38,7 +38,7 @@ def _claude_desktop(url: str, key: str) -> str:
 def _local_clients(url: str, key: str) -> list[Snippet]:
     headers = {"headers": {"Authorization": f"Bearer {key}"}} if key else {}
     server = {"type": "http", "url": url}
-    claude = f"claude mcp add --transport http studio {shlex.quote(url)}"
+    claude = f"claude mcp add --scope user --transport http studio {shlex.quote(url)}"
     codex = f'[mcp_servers.studio]\nurl = "{url}"'
     cursor_config = quote(base64.b64encode(json.dumps({"url": url}).encode()), safe="")
     cursor_link = (

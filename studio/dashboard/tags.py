@@ -1,19 +1,22 @@
 """Template tags and filters, available in every template."""
 
-from datetime import datetime, timedelta
+import re
 from typing import Any
 
 import orjson
 from django import template
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.timesince import timesince, timeuntil
 
+from studio.accounts import links
 from studio.core.public import parse_address
 from studio.credentials.models import Credential
 from studio.credentials.principal import principal_of
+from studio.dashboard import detours, times
+from studio.dashboard.forms import summary
+from studio.dashboard.middleware import lacks_second_factor
+from studio.dashboard.views.generations import gallery_query
 from studio.settings.origins import host_name
 from studio.tools import advice, preview
 
@@ -23,7 +26,7 @@ _TONES = {
     "good": ("active", "completed", "ok", "on"),
     "busy": ("queued", "processing", "admin"),
     "warn": ("expiring", "reserved", "refused", "idle", "never used", "invited", "unavailable"),
-    "bad": ("failed", "revoked", "error", "blocked", "deactivated"),
+    "bad": ("failed", "revoked", "leaked", "error", "blocked", "deactivated"),
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
 
@@ -35,25 +38,24 @@ def status(word: str) -> str:
 
 
 @register.filter
-def ago(moment: datetime | None, otherwise: str = "Never") -> str:
-    if not moment:
-        return otherwise
-    past = timezone.now() - moment
-    if abs(past) < timedelta(minutes=1):
-        words = "just now"
-    elif abs(past) > timedelta(days=14):
-        words = f"{moment.day} {moment:%b %Y}"
-    elif past > timedelta(0):
-        words = f"{timesince(moment, depth=1)} ago"
-    else:
-        words = f"in {timeuntil(moment, depth=1)}"
-    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+def state(credential: Any) -> str:
+    """The status of a credential from `with_last_use`, which tells a leak from an expiry."""
+    leaked = credential.newest_secret_leaked and not credential.revoked_at
+    return status("leaked" if leaked else credential.status)
+
+
+register.filter(times.ago)
+register.filter(times.at)
+register.simple_tag(links.admin_exists)
 
 
 @register.filter
-def is_recent(moment: datetime | None) -> bool:
-    return moment is not None and moment > timezone.now() - timedelta(days=7)
+def marked(text: str, search: str) -> str:
+    """Highlights what a search matched."""
+    found = re.search(re.escape(search), text, re.IGNORECASE) if search else None
+    if found is None:
+        return text
+    return format_html("{}<mark>{}</mark>{}", text[: found.start()], found[0], text[found.end() :])
 
 
 @register.filter
@@ -84,3 +86,19 @@ def nav_link(context: template.Context, route: str, label: str, icon: str) -> di
     else:
         current = request.path == url if url in ("/", "/admin/") else request.path.startswith(url)
     return {"url": url, "label": label, "icon": icon, "current": current}
+
+
+register.inclusion_tag("forms/summary.html", takes_context=True)(summary.error_summary)
+
+
+@register.simple_tag(takes_context=True)
+def waiting_page(context: template.Context) -> str:
+    """The page that a required second factor held up, once there is one."""
+    page = detours.return_page(context["request"])
+    return page if page and not lacks_second_factor(context["user"]) else ""
+
+
+@register.simple_tag(takes_context=True)
+def gallery_filters(context: template.Context) -> str:
+    """The query that leads back to the gallery as it was filtered."""
+    return gallery_query(context["request"])

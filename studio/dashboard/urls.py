@@ -3,6 +3,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from studio.dashboard.console import clients, everyone, models, people, policy, status
+from studio.dashboard.console import credits as grants
 from studio.dashboard.views import (
     activity,
     connections,
@@ -38,7 +39,8 @@ _generation = [
 _person = [
     path("", people.detail, name="admin-person"),
     path("ceiling/", people.set_ceiling, name="admin-person-ceiling"),
-    path("credits/", people.grant_credits, name="admin-person-credits"),
+    path("credits/", grants.grant, name="admin-person-credits"),
+    path("correct-credits/", grants.correct, name="admin-person-correct"),
     path("role/", people.change_role, name="admin-person-role"),
     path("reset-password/", people.reset_password, name="admin-person-reset-password"),
     path("reset-second-factor/", people.reset_second_factor, name="admin-person-reset-factor"),
@@ -56,6 +58,7 @@ _admin: list[URLPattern | URLResolver] = [
     path("clients/", clients.listing, name="admin-clients"),
     path("clients/new/", clients.register, name="admin-client-new"),
     path("clients/pin/", clients.pin, name="admin-client-pin"),
+    path("clients/<int:client_id>/edit/", clients.edit, name="admin-client-edit"),
     path("clients/<int:client_id>/block/", clients.block, name="admin-client-block"),
     path("clients/<int:client_id>/unblock/", clients.unblock, name="admin-client-unblock"),
     path("clients/<int:client_id>/unpin/", clients.unpin, name="admin-client-unpin"),
@@ -79,7 +82,6 @@ urlpatterns = [
     path("connections/", connections.listing, name="connections"),
     path("connect/", connections.connect, name="connect"),
     path("preview/", preview.tester, name="preview"),
-    path("preview/panel/", preview.panel, name="preview-panel"),
     path("preview/matrix/", preview.matrix, name="preview-matrix"),
     path("preview/compare/", preview.compare, name="preview-compare"),
     path("generations/", generations.gallery, name="generations"),

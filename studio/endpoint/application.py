@@ -7,8 +7,9 @@ from typing import Any
 
 from a2wsgi import WSGIMiddleware
 from django.core.handlers.wsgi import WSGIHandler
+from django.template.loader import render_to_string
 from starlette.requests import ClientDisconnect
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
@@ -44,6 +45,14 @@ async def _health() -> Response:
     return JSONResponse({"status": "ok"})
 
 
+def _too_large(request: edge.Inbound) -> Response:
+    message = f"An upload is at most {MAX_INPUT_BYTES >> 20} MiB."
+    if "text/html" not in request.headers.get("accept", ""):
+        return PlainTextResponse(message, 413)
+    page = {"title": "That file is too large", "message": message, "offers_retry": True}
+    return HTMLResponse(render_to_string("message.html", page), 413)
+
+
 def _is_from_a_client(request: edge.Inbound) -> bool:
     return request.scope["method"] == "POST" and "json" in request.headers.get("content-type", "")
 
@@ -68,7 +77,7 @@ class Application:
         elif path == "/mcp":
             return await gate.Exchange(request, receive, send).serve()
         elif int(request.headers.get("content-length", 0)) > _LARGEST_PAGE_BODY:
-            response = PlainTextResponse(f"An upload is at most {MAX_INPUT_BYTES >> 20} MiB.", 413)
+            response = _too_large(request)
         elif not path and _is_from_a_client(request):
             response = JSONResponse({"error": f"The MCP endpoint is {request.base_url}/mcp"}, 404)
         else:

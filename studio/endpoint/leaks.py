@@ -1,6 +1,7 @@
 """Takes reports of leaked keys from anyone: a scanner's JSON, or text pasted into a page."""
 
 import orjson
+from django import forms
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -8,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from studio.activity.events import Actor
+from studio.activity.events import LEAK_REPORT, Actor
 from studio.credentials import keyformat
 from studio.endpoint import edge
 from studio.flows.revoking import report_leaks
@@ -31,12 +32,35 @@ def _from_scanner(actor: Actor, body: bytes) -> HttpResponse:
     return JsonResponse({"status": "accepted"}, status=202)
 
 
-def _from_person(request: HttpRequest, actor: Actor, text: str) -> HttpResponse:
-    # The checksum tells a whole key from a damaged one without saying whether it was live.
-    if not any(map(keyformat.is_well_formed, keyformat.PATTERN.findall(text))):
-        error = "That holds no whole key. A key is stk_ followed by 49 letters and digits."
-        return render(request, "leaked.html", {"error": error}, status=400)
-    report_leaks(actor, [text])
+class ReportForm(forms.Form):
+    text = forms.CharField(
+        label="The key, or the text around it",
+        widget=forms.Textarea(
+            {
+                "rows": 4,
+                "class": "mono",
+                "autocomplete": "off",
+                "spellcheck": "false",
+                "placeholder": "stk_…",
+            }
+        ),
+    )
+
+    def clean_text(self) -> str:
+        text: str = self.cleaned_data["text"]
+        # The checksum tells a whole key from a damaged one without saying whether it was live.
+        if not any(map(keyformat.is_well_formed, keyformat.PATTERN.findall(text))):
+            raise forms.ValidationError(
+                "That holds no whole key. A key is stk_ followed by 49 letters and digits."
+            )
+        return text
+
+
+def _from_person(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = ReportForm(request.POST)
+    if not form.is_valid():
+        return render(request, "leaked.html", {"form": form}, status=400)
+    report_leaks(actor, [form.cleaned_data["text"]])
     done = {"title": "Thank you", "message": "If that key was live, it has stopped working."}
     return render(request, "message.html", done, status=202)
 
@@ -48,14 +72,13 @@ def _from_person(request: HttpRequest, actor: Actor, text: str) -> HttpResponse:
 def leaked(request: HttpRequest) -> HttpResponse:
     """Knowing the key is the authority here, so there is no request to forge."""
     if request.method == "GET":
-        return render(request, "leaked.html")
-    actor = Actor("leak report", request.META["REMOTE_ADDR"])
+        return render(request, "leaked.html", {"form": ReportForm()})
+    actor = Actor(LEAK_REPORT.name, request.META["REMOTE_ADDR"])
     if wait := edge.seconds_to_wait(request, "leaked", REPORTS_A_MINUTE):
         error = {"error": "Too many reports. Wait a minute."}
         return JsonResponse(error, status=429, headers={"Retry-After": str(wait)})
     if int(request.headers.get("Content-Length") or 0) > _LARGEST_BODY:
         return JsonResponse({"error": "A report is at most 1 MiB."}, status=413)
-    body = request.body
-    if "text" in request.POST:
-        return _from_person(request, actor, str(request.POST["text"]))
-    return _from_scanner(actor, body)
+    if request.content_type == "multipart/form-data" or "text" in request.POST:
+        return _from_person(request, actor)
+    return _from_scanner(actor, request.body)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from uuid import UUID
 
+from django import forms
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -79,20 +80,34 @@ def _sent_image(request: HttpRequest) -> Iterable[bytes]:
     raise Refusal("Choose an image first.")
 
 
-def _take_input(request: HttpRequest, generation: Generation) -> HttpResponse:
+class UploadForm(forms.Form):
+    image = forms.FileField(
+        help_text=f"{INPUT_FORMATS}, up to {MAX_INPUT_BYTES >> 20} MiB. "
+        "Its location and other metadata are removed.",
+        widget=forms.FileInput({"accept": "image/*", "data-largest": MAX_INPUT_BYTES}),
+    )
+
+
+def _upload_page(request: HttpRequest, generation: Generation) -> HttpResponse:
+    received = {"title": "Image received", "message": "You can go back to your assistant."}
+    if request.method == "GET" and generation.input_format:
+        return render(request, "message.html", received)
     ordering.require_reserved(generation)
-    page = {"generation": generation, "formats": INPUT_FORMATS}
     if request.method == "GET":
-        return render(request, "upload.html", page)
+        return render(request, "upload.html", {"generation": generation, "form": UploadForm()})
     try:
         ordering.attach_input(generation, _sent_image(request))
     except Refusal as refusal:
-        if not _wants_page(request):
-            raise
-        return render(request, "upload.html", page | {"error": refusal}, status=400)
-    if _wants_page(request):
-        done = {"title": "Image received", "message": "You can go back to your assistant."}
-        return render(request, "message.html", done)
+        form = UploadForm({})
+        form.errors["image"] = form.error_class([str(refusal)])
+        return render(request, "upload.html", {"generation": generation, "form": form}, status=400)
+    return render(request, "message.html", received)
+
+
+def _take_input(request: HttpRequest, generation: Generation) -> HttpResponse:
+    if request.method == "GET" or _wants_page(request):
+        return _upload_page(request, generation)
+    ordering.attach_input(generation, _sent_image(request))
     return JsonResponse({"generationId": generation.pk, "status": generation.status})
 
 

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from oauthlib.oauth2.rfc6749.errors import OAuth2Error
 
 from studio.accounts.models import Policy
-from studio.activity.events import Actor
+from studio.activity.events import OAUTH_CLIENT, Actor
 from studio.core.database import UNAVAILABLE
 from studio.core.public import base_url
 from studio.endpoint import edge
@@ -55,7 +55,7 @@ def _for_clients(view: View) -> View:
 
 
 def _client_actor(request: HttpRequest) -> Actor:
-    return Actor("OAuth client", request.META["REMOTE_ADDR"])
+    return Actor(OAUTH_CLIENT.name, request.META["REMOTE_ADDR"])
 
 
 @login_not_required

@@ -1,19 +1,21 @@
 """Issues and narrows credentials, after checking the names in their limits."""
 
+import calendar
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from uuid import UUID
 
 from django.conf import settings
+from django.utils import timezone
 
 from studio.accounts.models import User
 from studio.activity.events import Actor
 from studio.core.fields import Words
 from studio.credentials import changes, keys
-from studio.credentials.limits import LARGEST_BUDGET, Limits
+from studio.credentials.limits import LARGEST_BUDGET, Limits, Period, widening
 from studio.credentials.models import Credential
 from studio.errors import Refusal, quoted
 from studio.generations.models import MediaModel
+from studio.ledger import budgets
 from studio.scopes import ALL_SCOPES
 from studio.tools.registry import TOOLS
 
@@ -45,21 +47,49 @@ def checked(limits: Limits, held_models: Words | None = None) -> Limits:
     return limits
 
 
-def issue_key(
-    actor: Actor,
-    owner: User,
-    name: str,
-    limits: Limits,
-    days: int | None = None,
-    form_id: UUID | None = None,
-) -> keys.Issued:
+def require_allowed_rate(actor: Actor, limits: Limits) -> None:
     if actor.user and not actor.user.is_admin and limits.requests_a_minute > settings.RATE_LIMIT:
         raise Refusal(
             f"Only an admin can go above {settings.RATE_LIMIT:,} requests a minute.",
             field="rate_limit",
         )
-    return keys.issue(actor, owner, name, checked(limits), days, form_id)
+
+
+def check_key(actor: Actor, owner: User, limits: Limits, days: int | None) -> None:
+    """Raises what `issue_key` would for these limits, and changes nothing."""
+    require_allowed_rate(actor, limits)
+    changes.require_within_ceiling(owner, checked(limits))
+    keys.check_issue(owner, days or keys.default_lifetime_days())
+
+
+def issue_key(
+    actor: Actor, owner: User, name: str, limits: Limits, days: int | None = None
+) -> keys.Issued:
+    require_allowed_rate(actor, limits)
+    return keys.issue(actor, owner, name, checked(limits), days)
+
+
+def _require_month_not_reopened(credential: Credential, limits: Limits) -> None:
+    """Refuses a daily budget that would allow more this month than is left of the monthly one."""
+    old = credential.limits
+    shortened = (old.budget_period, limits.budget_period) == (Period.MONTH, Period.DAY)
+    if not shortened or old.budget is None or not limits.budget:
+        return
+    today = timezone.now().date()
+    later_days = calendar.monthrange(today.year, today.month)[1] - today.day
+    left_today = limits.budget_left(budgets.spent(credential.pk, Period.DAY))
+    left = old.budget_left(budgets.spent(credential.pk, Period.MONTH))
+    if left_today + later_days * limits.budget > left:
+        cause = f"This month's budget has {left:,} left, and {limits.budget_text} can exceed that. "
+        raise widening("budget", cause)
+
+
+def check_narrowing(credential: Credential, limits: Limits, days: int | None) -> None:
+    """Raises what `narrow` would, and changes nothing."""
+    changes.check_narrowing(credential, checked(limits, credential.models), days)
+    _require_month_not_reopened(credential, limits)
 
 
 def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | None = None) -> None:
+    check_narrowing(credential, limits, days)
     changes.narrow(actor, credential, checked(limits, credential.models), days)

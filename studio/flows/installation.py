@@ -14,7 +14,7 @@ from studio.accounts.models import Policy
 from studio.activity.events import Actor, record
 from studio.core.crypto import derived_key
 from studio.core.database import EMBEDDED
-from studio.errors import Refusal
+from studio.errors import Outdated, Refusal
 
 _ADVISORY_LOCK = 0x5C09E
 
@@ -73,8 +73,10 @@ def prepare() -> None:
 
 
 @transaction.atomic
-def change_policy(actor: Actor, **settings: object) -> None:
+def change_policy(actor: Actor, as_read: Policy, **settings: object) -> None:
     before = model_to_dict(Policy.lock())
+    if before != model_to_dict(as_read):
+        raise Outdated
     if changes := {name: value for name, value in settings.items() if value != before[name]}:
         Policy.objects.update(**changes)
         words = ", ".join(f"{name.replace('_', ' ')} to {value}" for name, value in changes.items())

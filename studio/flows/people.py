@@ -13,8 +13,9 @@ from studio.accounts import links
 from studio.accounts.models import Policy, User, new_salt
 from studio.activity.events import Actor, record
 from studio.core.fields import Words
+from studio.core.text import one_line
 from studio.credentials.models import Credential
-from studio.errors import Refusal, quoted
+from studio.errors import Outdated, Refusal, quoted
 from studio.flows.revoking import revoke_all
 from studio.ledger import book
 from studio.ledger.models import Account
@@ -106,21 +107,29 @@ def _change(actor: Actor, person: User, action: str, summary: str, **changes: ob
 
 
 def is_last_admin(person: User) -> bool:
-    admins = User.objects.filter(is_admin=True, is_active=True).values_list("pk", flat=True)
-    return list(admins[:2]) == [person.pk]
+    """Whether removing them would leave no admin, or none who can sign in."""
+    admins = set(User.objects.filter(is_admin=True, is_active=True))
+    by_single_sign_on = set(User.objects.filter(is_admin=True, socialaccount__isnull=False))
+    working = {each for each in admins if each.has_usable_password() or each in by_single_sign_on}
+    return {person} in (admins, working)
 
 
 def _keep_an_admin(leaving: User) -> None:
     Policy.lock()
     if is_last_admin(leaving):
-        raise Refusal(f"{leaving.email} is the last admin. Make someone else an admin first.")
+        raise Refusal(
+            f"{leaving.email} is the last admin who can sign in. Make someone else an admin "
+            "first. An invitation counts once it is accepted."
+        )
 
 
 @transaction.atomic
 def deactivate(actor: Actor, person: User, reason: str = "") -> None:
     _keep_an_admin(person)
-    summary = f"Deactivated {person.email}"
-    _change(actor, person, "deactivated", summary, is_active=False, salt=new_salt())
+    reason = one_line(reason)[:300]
+    summary = f"Deactivated {person.email}" + (f": {reason}" if reason else "")
+    closed = {"is_active": False, "salt": new_salt(), "deactivation_reason": reason}
+    _change(actor, person, "deactivated", summary, **closed)
     revoke_all(
         actor, Credential.objects.filter(owner=person), reason or "Its owner was deactivated."
     )
@@ -129,7 +138,8 @@ def deactivate(actor: Actor, person: User, reason: str = "") -> None:
 @transaction.atomic
 def reactivate(actor: Actor, person: User) -> None:
     """Their old credentials stay revoked."""
-    _change(actor, person, "reactivated", f"Reactivated {person.email}", is_active=True)
+    summary = f"Reactivated {person.email}"
+    _change(actor, person, "reactivated", summary, is_active=True, deactivation_reason="")
 
 
 @transaction.atomic
@@ -142,6 +152,8 @@ def set_admin(actor: Actor, person: User, admin: bool) -> None:
 
 @transaction.atomic
 def set_ceiling(actor: Actor, person: User, scopes: Words) -> None:
+    if User.objects.select_for_update(no_key=True).get(pk=person.pk).ceiling != person.ceiling:
+        raise Outdated
     ceiling = known_scopes(scopes)
     summary = f"Set the scope ceiling of {person.email} to {', '.join(ceiling) or 'none'}"
     _change(actor, person, "ceiling_changed", summary, ceiling=ceiling)
@@ -171,6 +183,10 @@ def reset_password(actor: Actor, person: User) -> None:
         raise Refusal(f"{person.email} is deactivated.")
     if actor.user == person:
         raise Refusal("That would lock you out. Change your own password on your account page.")
+    if User.objects.select_for_update(no_key=True).get(pk=person.pk).only_invited:
+        summary = f"Made a new invitation link for {person.email}"
+        _change(actor, person, "invited_again", summary, salt=new_salt())
+        return
     person.set_unusable_password()
     # Or whoever had the account could come back by a single sign-on that they had linked.
     SocialAccount.objects.filter(user=person).delete()

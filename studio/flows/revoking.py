@@ -1,8 +1,6 @@
 """Ends credentials: by hand, in bulk, with their client, or because a secret leaked."""
 
 from collections.abc import Iterable
-from itertools import islice
-from tempfile import SpooledTemporaryFile
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -11,8 +9,8 @@ from django.utils import timezone
 from studio.activity.events import Actor, event, record
 from studio.activity.models import Event
 from studio.core.crypto import digest
+from studio.core.text import one_line
 from studio.credentials import keyformat, keys
-from studio.credentials.changes import one_line
 from studio.credentials.models import Credential, KeySecret
 from studio.generations.endings import cancel_unstarted
 from studio.oauth.models import Client
@@ -28,17 +26,18 @@ def revoke(actor: Actor, credential: Credential, reason: str = "") -> bool:
 
 def revoke_all(actor: Actor, credentials: QuerySet[Credential], reason: str = "") -> int:
     """Secrets, tokens and pending codes are all judged by this row, so they end with it."""
-    reason = one_line(reason)[:300]
-    waiting = credentials.filter(revoked_at=None).order_by("pk").values_list("pk", flat=True)
-    count = 0
+    unrevoked = credentials.filter(revoked_at=None)
     # Listed first, since asking anew for each batch could pass over the same rows every time.
-    with SpooledTemporaryFile(2**16, "w+") as ids:
-        for credential_id in waiting.iterator():
-            print(credential_id, file=ids)
-        ids.seek(0)
-        while batch := list(map(str.strip, islice(ids, _BATCH))):
-            count += _revoke_batch(actor, batch, reason)
-    return count
+    return revoke_ids(actor, list(unrevoked.order_by("pk").values_list("pk", flat=True)), reason)
+
+
+def revoke_ids(actor: Actor, ids: list[str], reason: str = "") -> int:
+    """Revokes exactly these credentials. Returns how many were not revoked already."""
+    reason = one_line(reason)[:300]
+    return sum(
+        _revoke_batch(actor, ids[start : start + _BATCH], reason)
+        for start in range(0, len(ids), _BATCH)
+    )
 
 
 @transaction.atomic
@@ -69,15 +68,16 @@ def report_leaks(actor: Actor, texts: Iterable[str]) -> None:
 def _end_leaked(actor: Actor, secret: KeySecret) -> None:
     credential = Credential.objects.select_for_update(no_key=True).get(pk=secret.credential_id)
     live = keys.live_secrets(credential)
-    if credential.ended or not live.filter(pk=secret.pk).update(ends_at=timezone.now()):
+    now = timezone.now()
+    if credential.ended or not live.filter(pk=secret.pk).update(ends_at=now, leaked_at=now):
         return
     summary = f"The secret {secret.fragment} of “{credential.name}” was reported as leaked"
     record(actor, "key.leaked", credential.pk, summary, credential.owner_id)
-    survivor = live.exclude(pk=secret.pk).first()
+    survivor = live.exclude(pk=secret.pk).order_by("created_at").last()
     if survivor is None:
         revoke(actor, credential, LEAK_REASON)
     elif survivor.ends_at:
-        # Only the outgoing secret is left, so the key ends with it unless it is rotated again.
+        # Only earlier secrets are left, so the key ends with them unless it is rotated again.
         credential.expires_at = min(survivor.ends_at, credential.expires_at or survivor.ends_at)
         credential.save(update_fields=["expires_at"])
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from studio.accounts import submissions
 from studio.accounts.sessions import SessionStore
 from studio.activity import calllog
 from studio.activity.events import SCHEDULER
@@ -27,15 +28,19 @@ def mail_expiry_notices() -> None:
     due = Credential.objects.expiring().filter(expiry_mailed=False)
     for credential in due.select_related("owner")[:200]:
         # Claimed first, so that two schedulers send one message.
-        if due.filter(pk=credential.pk).update(expiry_mailed=True):
-            sent = mail.send(
+        if not due.filter(pk=credential.pk).update(expiry_mailed=True):
+            continue
+        body = f"It stops working on {credential.expires_at:%Y-%m-%d at %H:%M} UTC."
+        if credential.secrets.filter(fragment=credential.fragment).exclude(leaked_at=None).exists():
+            body += " That is because its newest secret was reported as leaked. Rotate it."
+        try:
+            mail.send(
                 credential.owner.email,
                 f"Your {credential.kind} “{credential.name}” expires soon",
-                f"It stops working on {credential.expires_at:%Y-%m-%d at %H:%M} UTC.\n\n"
-                f"{base_url()}{credential.get_absolute_url()}\n",
+                f"{body}\n\n{base_url()}{credential.get_absolute_url()}\n",
             )
-            if not sent:
-                Credential.objects.filter(pk=credential.pk).update(expiry_mailed=False)
+        except mail.NotSent:
+            Credential.objects.filter(pk=credential.pk).update(expiry_mailed=False)
 
 
 def tidy() -> None:
@@ -49,6 +54,7 @@ def tidy() -> None:
 _SECONDS_BETWEEN: dict[Callable[[], None], int] = {
     sweep.recover: 3,
     clients.prune: 300,
+    submissions.prune: 300,
     mail_expiry_notices: 600,
     states.note_use: 600,
     sweep.apply_retention: 600,

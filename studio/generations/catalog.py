@@ -12,7 +12,7 @@ from django.db.models import QuerySet, Sum
 from studio.activity.events import Actor, record
 from studio.core import compiled, crypto
 from studio.credentials.limits import Limits
-from studio.errors import Refusal, quoted
+from studio.errors import Outdated, Refusal, quoted
 from studio.generations import engines
 from studio.generations.engines import workflows
 from studio.generations.models import UNFINISHED, Generation, MediaModel
@@ -124,15 +124,31 @@ def _check(model: MediaModel, engine: engines.Engine) -> None:
     engine.check_settings(model)
 
 
+def secrets_cleared(before: MediaModel, after: MediaModel, new_secret: str) -> list[str]:
+    """Returns words for each secret that saving would lose, because the host changes."""
+    if origin_of(before.url) == origin_of(after.url):
+        return []
+    cleared = []
+    if (before.encrypted_secret or before.secret_env) and not new_secret:
+        cleared.append("its secret")
+    if after.workflow == before.workflow != workflows.without_secrets(before.workflow):
+        cleared.append("the keys inside its workflow")
+    return cleared
+
+
 @transaction.atomic
-def save(actor: Actor, model: MediaModel, secret: str = "") -> None:
-    """Adds a model, or changes one. An empty `secret` keeps the stored one."""
+def save(
+    actor: Actor, model: MediaModel, secret: str = "", as_read: MediaModel | None = None
+) -> None:
+    """Adds a model, or changes one that is still `as_read`. An empty `secret` keeps the old one."""
     adding = model._state.adding
     model.pk, model.url = model.pk.strip().lower(), model.url.strip().rstrip("/")
     model.name = model.name or model.pk
     before = MediaModel.objects.select_for_update().filter(pk=model.pk).first()
     if adding and before:
         raise Refusal(f"A model named {model.pk} exists already.", field="id")
+    if as_read and not adding and (before is None or _changes(as_read, before)):
+        raise Outdated
     engine = (addable_engines() if adding else engines.installed()).get(model.engine)
     if engine is None:
         raise Refusal(f"No engine {quoted(model.engine)}. Use {', '.join(addable_engines())}.")

@@ -136,6 +136,11 @@ class Generation(models.Model):
         return self.status in UNFINISHED
 
     @property
+    def stage(self) -> str:
+        """Changes whenever a page that shows this generation would."""
+        return f"{self.status}-{self.progress}-{self.unstoppable:d}"
+
+    @property
     def reserved_until(self) -> datetime:
         return self.created_at + RESERVATION
 

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from studio.activity.events import Actor, record
 from studio.core import compiled
 from studio.core.lookups import Lookup
+from studio.core.text import one_line
 from studio.errors import Refusal
 from studio.ledger import budgets
 from studio.ledger.models import Account, Entry, Kind
@@ -16,7 +17,13 @@ from studio.ledger.models import Account, Entry, Kind
 LARGEST_GRANT = 1_000_000_000
 
 # What one credit of each kind of entry adds to (balance, held).
-_EFFECT = {Kind.GRANT: (1, 0), Kind.HOLD: (-1, 1), Kind.SPEND: (0, -1), Kind.REFUND: (1, -1)}
+_EFFECT = {
+    Kind.GRANT: (1, 0),
+    Kind.CORRECTION: (-1, 0),
+    Kind.HOLD: (-1, 1),
+    Kind.SPEND: (0, -1),
+    Kind.REFUND: (1, -1),
+}
 
 
 class TooFewCredits(Refusal):
@@ -68,6 +75,21 @@ def grant(actor: Actor, owner_id: int, amount: int) -> Entry:
         raise Refusal(f"Grant between 1 and {LARGEST_GRANT:,} credits.", field="credits")
     record(actor, "credits.granted", owner_id, f"Granted {amount:,} credits", owner_id)
     return _post(lock(owner_id), Kind.GRANT, amount, note=f"By {actor.name}")
+
+
+@transaction.atomic
+def correct(actor: Actor, owner_id: int, amount: int, reason: str = "") -> Entry:
+    """Takes credits back with an entry of its own. Held credits are out of its reach."""
+    account = lock(owner_id)
+    if not 1 <= amount <= account.balance:
+        raise Refusal(
+            f"Take back at least 1 credit, and at most the balance of {account.balance:,}.",
+            field="credits",
+        )
+    because = f": {reason}" if (reason := one_line(reason)[:300]) else ""
+    summary = f"Took back {amount:,} credits{because}"
+    record(actor, "credits.corrected", owner_id, summary, owner_id)
+    return _post(account, Kind.CORRECTION, amount, note=f"By {actor.name}{because}"[:300])
 
 
 @transaction.atomic(savepoint=False)

@@ -23,6 +23,14 @@ def count(held: Entry, amount: int) -> None:
         DailySpend.objects.create(spender=held.spender, day=held.at.date(), credits=amount)
 
 
+def carry_over(earlier: str, spender: str) -> None:
+    """Starts a new spender's budget where an earlier one's stands, so a spent cap stays spent."""
+    DailySpend.objects.bulk_create(
+        DailySpend(spender=spender, day=row.day, carried=row.credits + row.carried)
+        for row in DailySpend.objects.filter(spender=earlier)
+    )
+
+
 def _start_of(period: str) -> date:
     today = timezone.now().date()
     return {"day": today, "month": today.replace(day=1), "total": date.min}[period]
@@ -30,7 +38,7 @@ def _start_of(period: str) -> date:
 
 def _totals_since(start: date) -> QuerySet[Any, Any]:
     days = DailySpend.objects.filter(day__gte=start)
-    return days.values("spender").annotate(total=Sum("credits"))
+    return days.values("spender").annotate(total=Sum(F("credits") + F("carried")))
 
 
 @compiled.select

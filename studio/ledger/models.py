@@ -19,11 +19,12 @@ class Kind(models.TextChoices):
     HOLD = "hold"
     SPEND = "spend"
     REFUND = "refund"
+    CORRECTION = "correction"
 
 
 class Entry(models.Model):
     account = models.ForeignKey(Account, models.PROTECT, related_name="entries")
-    kind = models.CharField(max_length=6, choices=Kind)
+    kind = models.CharField(max_length=10, choices=Kind)
     amount = models.PositiveBigIntegerField()
     balance_after = models.PositiveBigIntegerField()
     # Ties a hold to the spend or refund that settles it.
@@ -49,6 +50,8 @@ class DailySpend(models.Model):
     spender = models.CharField(max_length=20)
     day = models.DateField()
     credits = models.PositiveBigIntegerField(default=0)
+    # What the connection that it follows had spent that day. It counts for the budget alone.
+    carried = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["spender", "day"], name="one_spend_a_day")]

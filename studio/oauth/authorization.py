@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from urllib.parse import urlencode
 
 from django.db import transaction
@@ -13,7 +14,8 @@ from studio.activity.events import Actor, record
 from studio.credentials.changes import lock_owner
 from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential, Kind, new_id
-from studio.errors import Refusal
+from studio.errors import Outdated, Refusal
+from studio.ledger import budgets
 from studio.oauth import clients, protocol, redirects
 from studio.oauth.discovery import require_our_resource
 from studio.oauth.models import Client, Connection
@@ -62,10 +64,10 @@ class AuthorizationRequest:
             iss=self.issuer,
         )
 
-    def scopes_already_held(self, owner: User) -> tuple[str, ...]:
-        """Of this client's newest live connection, against which a step-up is shown."""
-        held = Credential.objects.live().filter(owner=owner, connection__client=self.client)
-        return held.order_by("created_at").values_list("scopes", flat=True).last() or ()
+    def earlier_connection(self, owner: User) -> Credential | None:
+        """Returns this client's newest live connection or, with none, its newest ended one."""
+        theirs = Credential.objects.filter(owner=owner, connection__client=self.client)
+        return theirs.live().order_by("created_at").last() or theirs.order_by("created_at").last()
 
 
 def read_request(actor: Actor, query: QueryDict, issuer: str) -> AuthorizationRequest:
@@ -104,11 +106,22 @@ def read_request(actor: Actor, query: QueryDict, issuer: str) -> AuthorizationRe
 
 
 @transaction.atomic
-def approve(actor: Actor, owner: User, request: AuthorizationRequest, limits: Limits) -> str:
-    """Makes a new connection, whatever others exist. Returns where to send the person."""
-    if not limits.scopes:
-        raise Refusal("Tick at least one scope, or deny the request.", field="scopes")
+def approve(
+    actor: Actor,
+    owner: User,
+    request: AuthorizationRequest,
+    limits: Limits,
+    earlier: Credential | None,
+    expires_at: datetime | None = None,
+) -> str:
+    """Makes a new connection, and returns where to send the person.
+
+    `earlier` is the connection that the person was shown. What it spent counts against the new
+    one's budget, or an assistant could lift a spent cap by asking to connect again.
+    """
     owner = lock_owner(owner, limits)
+    if request.earlier_connection(owner) != earlier:
+        raise Outdated
     client = request.client
     # Also waits for a block that is under way, which would otherwise miss this connection.
     if not Client.objects.filter(pk=client.pk, blocked=False).update(ever_approved=True):
@@ -118,8 +131,11 @@ def approve(actor: Actor, owner: User, request: AuthorizationRequest, limits: Li
         kind=Kind.CONNECTION,
         owner=owner,
         name=client.label[:LONGEST_NAME],
+        expires_at=expires_at,
         **asdict(limits),
     )
+    if earlier and earlier.budget is not None:
+        budgets.carry_over(earlier.pk, credential.pk)
     Connection.objects.create(credential=credential, client=client, returns_to=request.returns_to)
     summary = f"Approved “{credential.name}” with {limits.describe()}"
     record(actor, "connection.approved", credential.pk, summary, owner.pk)

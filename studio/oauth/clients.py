@@ -10,7 +10,7 @@ from django.utils import timezone
 from studio.activity.events import Actor, record
 from studio.activity.models import Event
 from studio.core.crypto import digest
-from studio.errors import Refusal
+from studio.errors import Outdated, Refusal
 from studio.oauth import documents
 from studio.oauth.discovery import GRANT_TYPES
 from studio.oauth.metadata import Metadata
@@ -43,6 +43,21 @@ def register(actor: Actor, metadata: Metadata) -> Registered:
     )
     record(actor, "client.registered", client.client_id, f"Registered client “{client.label}”")
     return Registered(client, secret)
+
+
+@transaction.atomic
+def change(actor: Actor, client: Client, metadata: Metadata) -> None:
+    """Gives a client another name or other redirect URIs. Its connections keep working."""
+    if client.publisher:
+        raise Refusal("This client is described by its document. Pin another to change it.")
+    before = {"name": client.name, "redirect_uris": client.redirect_uris}
+    after = {"name": metadata.name, "redirect_uris": " ".join(metadata.redirect_uris)}
+    if after == before:
+        return
+    if not Client.objects.filter(pk=client.pk, **before).update(**after):
+        raise Outdated
+    summary = f"Changed client “{client.label}” to “{metadata.name}”, at {after['redirect_uris']}"
+    record(actor, "client.changed", client.client_id, summary)
 
 
 def registration_response(registered: Registered, metadata: Metadata) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from studio.credentials.changes import one_line
+from studio.core.text import one_line
 from studio.credentials.models import LONGEST_NAME
 from studio.errors import Refusal, quoted
 from studio.oauth import redirects

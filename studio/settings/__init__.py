@@ -64,6 +64,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "corsheaders.middleware.CorsMiddleware",
+    "studio.dashboard.submit_once.submit_once",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -72,6 +73,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "studio.dashboard.times.viewer_time_zone",
     "studio.dashboard.middleware.page_defaults",
     "allauth.account.middleware.AccountMiddleware",
     "studio.dashboard.middleware.SignInRequired",
@@ -122,7 +124,7 @@ CACHES: dict[str, Any] = {
 # Transport security follows from the one public URL.
 _https = PUBLIC_URL.startswith("https://")
 ALLOWED_HOSTS = [host_name(urlsplit(PUBLIC_URL).netloc), *LOOPBACK_HOSTS]
-CSRF_FAILURE_VIEW = "studio.dashboard.views.errors.stale_form"
+CSRF_FAILURE_VIEW = "studio.dashboard.detours.csrf_failure"
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
@@ -132,7 +134,7 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SESSION_COOKIE_NAME = "studio_session"
 CSRF_COOKIE_NAME = "studio_csrf"
 SESSION_ENGINE = "studio.accounts.sessions"
-MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+MESSAGE_STORAGE = "studio.dashboard.flash.MessageCookie"
 
 CORS_URLS_REGEX = r"^/(\.well-known/.*|token/?|register/?|revoke/?)$"
 CORS_ALLOW_ALL_ORIGINS = True
@@ -165,10 +167,17 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Scope Studio] "
 ACCOUNT_PASSWORD_RESET_BY_CODE_ENABLED = True
+ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
 ACCOUNT_REAUTHENTICATION_TIMEOUT = 15 * 60
 MFA_ADAPTER = "studio.dashboard.signin.MFAAdapter"
+MFA_FORMS = {
+    "activate_totp": "studio.dashboard.forms.second_factors.ActivateAppForm",
+    "deactivate_totp": "studio.dashboard.forms.second_factors.RemoveAppForm",
+    "generate_recovery_codes": "studio.dashboard.forms.second_factors.NewRecoveryCodesForm",
+    "edit_webauthn": "studio.dashboard.forms.second_factors.RenamePasskeyForm",
+}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_TOTP_ISSUER = "Scope Studio"

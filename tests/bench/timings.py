@@ -195,7 +195,7 @@ def everything_else(stage):
             median_ms(
                 lambda: (
                     visitors[0]
-                    .http.post("/preview/panel/", data=ticked, headers=headers)
+                    .http.post("/keys/new/", data=ticked, headers=headers | {"X-Preview": "1"})
                     .raise_for_status()
                 )
             ),

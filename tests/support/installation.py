@@ -99,7 +99,7 @@ class Installation:
         done = subprocess.run(
             [sys.executable, "-c", preamble + source],
             env=self.environment(),
-            cwd=ROOT,
+            cwd=self.settings.get("PYTHONPATH", ROOT),
             capture_output=True,
             text=True,
         )

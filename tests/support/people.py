@@ -3,6 +3,7 @@
 import uuid
 
 from django.db.models import Sum
+from django.utils import timezone
 
 from studio.activity.events import COMMAND_LINE
 from studio.credentials.limits import Limits
@@ -20,6 +21,8 @@ class Person:
         self.url = url
         self.email = f"{uuid.uuid4().hex[:12]}@example.com"
         self.user = people.create(COMMAND_LINE, self.email, **details)
+        self.user.last_login = timezone.now()
+        self.user.save(update_fields=["last_login"])
         self.web = Visitor(url).adopt_session(self.user)
 
     def key(self, scopes="models read generate", name="A key", days=None, **limits):
@@ -34,7 +37,10 @@ class Person:
         account = Account.objects.get(owner=self.user)
         total = dict(account.entries.values_list("kind").annotate(Sum("amount")))
         grant, hold, spend, refund = (total.get(k, 0) for k in ("grant", "hold", "spend", "refund"))
-        assert (account.balance, account.held) == (grant - hold + refund, hold - spend - refund)
+        assert (account.balance, account.held) == (
+            grant - total.get("correction", 0) - hold + refund,
+            hold - spend - refund,
+        )
         generations = list(Generation.objects.filter(owner=self.user))
         assert account.held == sum(g.credits for g in generations if g.status in UNFINISHED)
         assert spend == sum(g.credits for g in generations if g.status == "completed")

@@ -7,8 +7,11 @@ import time
 import httpx2
 from bs4 import BeautifulSoup
 
+from tests.support.assistant import at_once
+
 # Loading the system's certificates for each client would take longer than most tests.
 _NO_TLS_NEEDED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+MAIN_FORM = "main form[method=post]"
 
 
 class Page:
@@ -27,13 +30,20 @@ class Page:
     def values(self, attribute):
         return [element[attribute] for element in self.html.select(f"[{attribute}]")]
 
+    @property
+    def problems(self):
+        """The text of the summary above a refused form."""
+        return " ".join(self.one("#problems").get_text(" ").split())
+
     def error_beside(self, field):
         return self.one(f'.field:has([name="{field}"]) > .errorlist').get_text()
 
 
-def _defaults(form):
-    fields = {}
-    for field in form.select("[name]:not(button, [disabled], [type=file])"):
+def fields_of(page, form):
+    """What a browser would send for the form as it stands."""
+    fields, sent = {}, "[name]:not(button, [disabled], [type=file])"
+    elsewhere = page.html.select(f'{sent}[form="{form.get("id")}"]')
+    for field in [*form.select(sent), *elsewhere]:
         if field.name == "select":
             value = (field.select_one("[selected]") or field.option)["value"]
         elif field.name == "textarea":
@@ -48,6 +58,7 @@ def _defaults(form):
 
 class Visitor:
     def __init__(self, url):
+        self.origin = url
         self.http = httpx2.Client(base_url=url, timeout=60, verify=_NO_TLS_NEEDED)
         self.http.cookies.set("studio_csrf", "t" * 32, self.http.base_url.host)
 
@@ -78,20 +89,49 @@ class Visitor:
         return Page(self.http.get(path, follow_redirects=follow, **request))
 
     def post(self, path, fields=None, follow=True, files=None, headers=None):
-        headers = {"X-CSRFToken": self.http.cookies["studio_csrf"], **(headers or {})}
+        own = {"X-CSRFToken": self.http.cookies["studio_csrf"], "Origin": self.origin}
+        headers = {**own, "Accept": "text/html", **(headers or {})}
         return Page(
             self.http.post(path, data=fields, files=files, headers=headers, follow_redirects=follow)
         )
 
-    def submit(self, page, form="main form[method=post]", follow=True, files=None, **fields):
-        """Sends a page's form as it stands, with some fields changed."""
+    def fill(self, page, form=MAIN_FORM, sees_preview=True, **fields):
+        """Returns where a page's form goes and what it sends, with some fields changed."""
         page = self.get(page) if isinstance(page, str) else page
         element = page.one(form)
         target = element.get("action") or str(page.response.url)
-        return self.post(target, _defaults(element) | fields, follow, files)
+        fields = fields_of(page, element) | fields
+        if sees_preview and element.get("id") == "form" and page.html.select("#live-preview"):
+            preview = self.post(target, fields, follow=False, headers={"X-Preview": "1"})
+            fields |= {box["name"]: box["value"] for box in preview.html.select("[form=form]")}
+        return target, fields
+
+    def submit(self, page, form=MAIN_FORM, follow=True, files=None, **fields):
+        """Sends a page's form as a person would, once its live preview has caught up."""
+        return self.post(*self.fill(page, form, **fields), follow, files)
+
+    def accept(self, page, **fields):
+        """Presses the button under a page's warnings."""
+        return self.submit(page, accepted=page.one("[name=accepted]")["value"], **fields)
 
     def sign_in(self, email, password):
         return self.submit("/accounts/login/", login=email, password=password)
+
+
+def click_twice(visitor, target, fields, files=None):
+    """Sends a form twice at once and once more afterwards, all with the cookies of its page.
+
+    Returns the one answer that they all get. The visitor keeps the cookies of the last.
+    """
+    cookies = httpx2.Cookies(visitor.http.cookies)
+
+    def click(clicker):
+        clicker.http.cookies = httpx2.Cookies(cookies)
+        return clicker.post(target, fields, False, files)
+
+    answers = [*at_once(2, lambda _: click(Visitor(visitor.origin))), click(visitor)]
+    assert len({(a.status, a.location, a.response.text) for a in answers}) == 1
+    return answers[-1]
 
 
 def key_in(text):

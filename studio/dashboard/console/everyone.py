@@ -1,7 +1,7 @@
 """Everyone's keys and connections: finding them, and revoking many at once."""
 
 import re
-from urllib.parse import urlencode
+from datetime import datetime
 
 from django import forms
 from django.contrib import messages
@@ -9,24 +9,25 @@ from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST
 
 from studio.accounts.models import User
 from studio.core.crypto import digest
-from studio.core.fields import folded
-from studio.credentials import keyformat, states
-from studio.credentials.models import ID_PATTERN, Credential, KeySecret, Kind
-from studio.dashboard.forms.base import Form
-from studio.dashboard.pages import Request, actor_of, confirmation, page_of
+from studio.credentials import states
+from studio.credentials.models import ID_PATTERN, Credential, Kind
+from studio.dashboard import search
+from studio.dashboard.forms.base import PLAUSIBLE_TIME, Form
+from studio.dashboard.forms.dialogs import ConfirmationWithReason
+from studio.dashboard.pages import Request, actor_of, page_of
 from studio.dashboard.views.credentials import with_last_use
-from studio.errors import Refusal
 from studio.flows import revoking
-from studio.oauth.models import AccessToken, Client, RefreshToken
+from studio.oauth.models import Client
 from studio.scopes import ALL_SCOPES
 
-_SECRET = re.compile(r"stk_[0-9A-Za-z]+|st[ar]_[\w-]{20,}")
 _FRAGMENT_END = re.compile(r"[….*]*(\w{4})")
+_NAMED_IN_DIALOG = 3
 
 
 def _choice(anything: str, values: tuple[str, ...]) -> forms.ChoiceField:
@@ -47,33 +48,34 @@ class CredentialFilter(Form):
     scope = _choice("Any scope", ALL_SCOPES)
     person = forms.ModelChoiceField(User.objects.all(), required=False, widget=forms.HiddenInput)
     client = forms.ModelChoiceField(Client.objects.all(), required=False, widget=forms.HiddenInput)
+    spends = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def in_words(self) -> dict[str, str]:
+        """Returns each filter that is set, under its label."""
+        given = self.cleaned_data
+        words = {
+            "Search": given["q"] and f"“{given['q']}”",
+            "Kind": given["kind"].capitalize(),
+            "State": given["state"].capitalize(),
+            "Scope": given["scope"],
+            "Owner": given["person"] and given["person"].email,
+            "Client": given["client"] and given["client"].label,
+            "Only": given["spends"] and "Those that can spend",
+        }
+        return {label: value for label, value in words.items() if value}
 
 
-def _without_secret(text: str) -> str:
-    """A search that is safe in a URL: a secret becomes its credential's id, or its head."""
-    match = _SECRET.search(text)
-    if match is None:
-        return text.strip()[:200]
-    hashed = digest(match[0])
-    for found in (
-        KeySecret.objects.filter(pk=hashed),
-        AccessToken.objects.filter(token_checksum=hashed),
-        RefreshToken.objects.filter(token_checksum=hashed),
-    ):
-        if credential_id := found.values_list("credential_id", flat=True).first():
-            return str(credential_id)
-    return keyformat.head(match[0])
+class RevocationFilter(CredentialFilter):
+    # When the dialog counted them. What was made since is not part of what it asks about.
+    counted = forms.DateTimeField(required=False, validators=PLAUSIBLE_TIME)
 
 
 def _searched(text: str) -> Q:
-    if ID_PATTERN.fullmatch(text):
-        return Q(pk=text)
-    if text.startswith(keyformat.PREFIX):
-        secrets = KeySecret.objects.filter(fragment__startswith=keyformat.head(text))
-        return Q(pk__in=secrets.values("credential_id"))
+    if identified := search.by_identifiers(text):
+        return identified
     if owner := User.objects.filter(email=text.lower()).first():
         return Q(owner=owner)
-    found = Q(folded_name__contains=folded(text))
+    found = search.by_name(text)
     if (people := User.objects.filter(email__contains=text.lower())).exists():
         found |= Q(owner__in=people)
     if tail := _FRAGMENT_END.fullmatch(text):
@@ -95,54 +97,79 @@ def _matching(form: CredentialFilter) -> QuerySet[Credential]:
     found = states.in_state(given["state"]).credentials.filter(
         **{k: v for k, v in wanted.items() if v}
     )
+    if given["spends"]:
+        found &= Credential.objects.able_to_spend()
     return found.filter(_searched(given["q"])) if given["q"] else found
-
-
-def _filter_fields(request: Request) -> dict[str, str]:
-    sent = {name: request.POST.get(name, "") for name in CredentialFilter.base_fields}
-    return {name: str(value) for name, value in sent.items() if value}
 
 
 @sensitive_post_parameters("q")
 def listing(request: Request) -> HttpResponse:
-    if request.method == "POST":
-        fields = _filter_fields(request)
-        if "q" in fields:
-            fields["q"] = _without_secret(fields["q"].replace("\x00", ""))
-        return redirect(f"{request.path}?{urlencode(fields)}")
+    # The revoke buttons send the filter as it stands on the screen, searched yet or not.
+    target = reverse("admin-revoke") if "which" in request.POST else request.path
+    if moved := search.redirect_search(request, target):
+        return moved
     form = CredentialFilter(request.GET)
     page = page_of(request, with_last_use(_matching(form)))
     order = states.in_state(form.cleaned_data.get("state", "")).order
-    context = {"form": form, "page": page, "order": order}
+    context = {"form": form, "page": page, "order": order, "search": form.cleaned_data.get("q")}
     return render(request, "console/credentials.html", context)
 
 
-@require_POST
+def _listing_url(request: Request) -> str:
+    kept = {name: request.GET.get(name) for name in CredentialFilter.base_fields}
+    return reverse("admin-credentials", query={k: v for k, v in kept.items() if v})
+
+
+def _chosen(
+    request: Request, form: CredentialFilter
+) -> tuple[QuerySet[Credential], dict[str, str]]:
+    """Returns the ticked rows or all that match, and the words that say which those are."""
+    which = request.GET.get("which")
+    if which == "selected":
+        ticked = list(filter(ID_PATTERN.fullmatch, request.GET.getlist("selected")))
+        return Credential.objects.filter(pk__in=ticked), {"Which": "Those that you ticked"}
+    if which == "matching" and form.is_valid():
+        return _matching(form), form.in_words() or {"Which": "Everyone's, with no filter"}
+    return Credential.objects.none(), {}
+
+
+def _some_names(ids: list[str]) -> str:
+    names = sorted(Credential.objects.names(ids[:_NAMED_IN_DIALOG]).values())
+    more = len(ids) - len(names)
+    return ", ".join(f"“{name}”" for name in names) + (f" and {more:,} more" if more else "")
+
+
 def revoke(request: Request) -> HttpResponse:
-    """Asks first, with the count. `which` says whether the ticked rows or the filter is meant."""
-    which, fields = request.POST.get("which"), _filter_fields(request)
-    ticked = list(filter(ID_PATTERN.fullmatch, request.POST.getlist("selected")))
-    if which not in ("selected", "matching"):
-        raise Refusal("Say whether to revoke the selected credentials or all that match.")
-    chosen = Credential.objects.filter(pk__in=ticked)
-    doomed = (chosen if which == "selected" else _matching(CredentialFilter(fields))).filter(
-        revoked_at=None
-    )
-    if "confirmed" in request.POST:
-        count = revoking.revoke_all(actor_of(request), doomed, request.POST.get("reason", ""))
-        messages.success(request, f"Revoked {count:,} credential{pluralize(count)}.")
-    elif count := doomed.count():
-        owners = doomed.values("owner").distinct().count()
-        return confirmation(
-            request,
-            f"Revoke {count:,} credential{pluralize(count)}?",
-            "Their next requests are refused, and their generations that have not started are "
-            "cancelled and refunded. This cannot be undone.",
-            f"Revoke {count:,}",
-            facts={"People affected": f"{owners:,}"},
-            asks_reason=True,
-            carried=[("which", which), *fields.items(), *(("selected", pk) for pk in ticked)],
-        )
-    else:
+    """Revokes exactly the credentials that the dialog counted."""
+    filters = RevocationFilter(request.GET)
+    chosen, which = _chosen(request, filters)
+    counted_at: datetime = filters.readable().get("counted") or timezone.now()
+    unrevoked = chosen.filter(revoked_at=None)
+    counted = unrevoked.filter(created_at__lte=counted_at)
+    ids = list(counted.order_by("pk").values_list("pk", flat=True))
+    if not ids:
         messages.info(request, "There is nothing there to revoke.")
-    return redirect(f"/admin/credentials/?{urlencode(fields)}")
+        return redirect(_listing_url(request))
+    form = ConfirmationWithReason(
+        request,
+        f"Revoke {len(ids):,} credential{pluralize(len(ids))}?",
+        "Their next requests are refused, and their generations that have not started are "
+        "cancelled and refunded. This cannot be undone.",
+        f"Revoke {len(ids):,}",
+        back=_listing_url(request),
+        facts=which,
+        notes={
+            "Named": _some_names(ids),
+            "People affected": f"{counted.order_by().values('owner').distinct().count():,}",
+        },
+        identity=digest(" ".join(ids)),
+    )
+    if not form.is_valid():
+        query = request.GET.copy()
+        query["counted"] = counted_at.isoformat()
+        form.action = f"{request.path}?{query.urlencode()}"
+        return form.response()
+    count = revoking.revoke_ids(actor_of(request), ids, form.cleaned_data["reason"])
+    if newer := unrevoked.filter(created_at__gt=counted_at).count():
+        messages.warning(request, f"Not revoked: {newer:,} more, made after they were counted.")
+    return form.done(f"Revoked {count:,} credential{pluralize(count)}.")

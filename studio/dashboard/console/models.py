@@ -1,11 +1,14 @@
 """The catalog: adding, changing, testing and removing models."""
 
 from django.contrib import messages
+from django.forms.models import model_to_dict
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
+from studio.dashboard.forms.dialogs import Confirmation
 from studio.dashboard.forms.models import ModelForm
-from studio.dashboard.pages import Request, actor_of, confirmation, reporting
+from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.views.trying import order_page
 from studio.errors import Refusal
 from studio.generations import catalog, engines
@@ -27,15 +30,16 @@ def _form_page(request: Request, model: MediaModel) -> HttpResponse:
         "adding": model._state.adding,
         "removable": not model._state.adding and model.pk not in catalog.BUILT_IN,
     }
-    form = ModelForm(request.POST or None, request.FILES or None, model, listing.engine)
-    # htmx sends the form as soon as a workflow is chosen, only to have its inputs guessed.
-    if form.is_valid() and not request.htmx:
+    form = ModelForm(request, model, listing.engine)
+    if form.is_valid():
         with form.showing_refusals():
-            catalog.save(
-                actor_of(request), form.changed_model(), form.cleaned_data.get("secret", "")
-            )
-            messages.success(request, f"Saved {model.pk}.")
-            return redirect("admin-model", model.pk)
+            changed, cleared = form.changed_model(), form.cleared()
+            catalog.save(actor_of(request), changed, form.cleaned_data.get("secret", ""), model)
+            if cleared:
+                messages.warning(request, f"Saved {changed.pk}, and cleared {cleared}.")
+            else:
+                messages.success(request, f"Saved {changed.pk}.")
+            return redirect("admin-model", changed.pk)
     return render(request, "console/model.html", {"form": form, **context})
 
 
@@ -59,9 +63,16 @@ def test(request: Request, model_id: str) -> HttpResponse:
 
 def remove(request: Request, model_id: str) -> HttpResponse:
     model = get_object_or_404(MediaModel, pk=model_id)
-    if request.method != "POST":
-        consequence = "Its settings and secret are deleted. What it generated stays."
-        return confirmation(request, f"Remove {model.pk}?", consequence, "Remove model")
-    with reporting(request, f"Removed {model_id}."):
-        catalog.remove(actor_of(request), model)
-    return redirect("admin-models")
+    form = Confirmation(
+        request,
+        f"Remove {model.pk}?",
+        "Its settings and secret are deleted. What it generated stays.",
+        "Remove model",
+        back=reverse("admin-models"),
+        identity=model_to_dict(model),
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            catalog.remove(actor_of(request), model)
+            return form.done(f"Removed {model_id}.")
+    return form.response()

@@ -3,53 +3,59 @@
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
 
 from studio.accounts.links import password_link
 from studio.accounts.models import User
 from studio.activity.models import Event
 from studio.core import mail
 from studio.credentials.models import Credential
-from studio.dashboard.forms.base import Form, scopes_field
-from studio.dashboard.pages import Request, actor_of, confirmation, dialog, page_of, reporting
+from studio.dashboard.forms.base import scopes_field
+from studio.dashboard.forms.dialogs import Confirmation, ConfirmationWithReason, Dialog
+from studio.dashboard.forms.edits import EditForm
+from studio.dashboard.pages import Request, actor_of, page_of
+from studio.dashboard.search import redirect_search
 from studio.dashboard.signin import confirming_identity
-from studio.dashboard.tags import ago
+from studio.dashboard.times import ago
 from studio.flows import people
 from studio.ledger import book
 from studio.scopes import ALL_SCOPES, known_scopes
 
 
-class CeilingForm(Form):
-    ceiling = scopes_field(
+def _ceiling_field() -> forms.MultipleChoiceField:
+    return scopes_field(
         "Scope ceiling",
         initial=list(ALL_SCOPES),
         help_text="No credential of theirs can exceed this, from its next request.",
     )
 
 
-class InviteForm(CeilingForm):
+class CeilingForm(EditForm, Dialog):
+    ceiling = _ceiling_field()
+
+
+class InviteForm(Dialog):
     email = forms.EmailField()
     credits = forms.IntegerField(
         min_value=0, max_value=book.LARGEST_GRANT, initial=people.STARTING_CREDITS
     )
+    ceiling = _ceiling_field()
     admin = forms.BooleanField(label="Make them an admin", required=False)
-    field_order = ["email", "credits", "ceiling", "admin"]
 
 
-class GrantForm(Form):
-    credits = forms.IntegerField(min_value=1, max_value=book.LARGEST_GRANT)
-
-
-def _person(person_id: int) -> User:
+def find_person(person_id: int) -> User:
     return get_object_or_404(User, pk=person_id)
 
 
-def _back_to(person: User) -> HttpResponse:
-    return redirect("admin-person", person.pk)
+def page_url(person: User) -> str:
+    return reverse("admin-person", args=[person.pk])
 
 
 def listing(request: Request) -> HttpResponse:
+    if moved := redirect_search(request):
+        return moved
     search = request.GET.get("q", "").strip().lower()
     found = User.objects.filter(email__contains=search).select_related("account").order_by("email")
     return render(
@@ -57,37 +63,44 @@ def listing(request: Request) -> HttpResponse:
     )
 
 
-def _hand_over_link(request: Request, person: User, subject: str) -> HttpResponse:
+def _hand_over_link(request: Request, person: User) -> HttpResponse:
     link = password_link(person, request.get_host())
+    subject = "An admin reset your password" if person.current_notice else "You are invited"
     body = f"{request.user.email} sent you this link. Open it within 7 days to set your password:"
-    mailed = mail.send(person.email, subject, f"{body}\n\n{link}\n")
+    mailed = mail.enabled()
+    try:
+        mail.send(person.email, subject, f"{body}\n\n{link}\n")
+    except mail.NotSent as failure:
+        messages.warning(request, f"{failure} Pass the link on yourself.")
+        mailed = False
     return render(request, "console/link.html", {"person": person, "link": link, "mailed": mailed})
 
 
 @confirming_identity
 def invite(request: Request) -> HttpResponse:
-    form = InviteForm(request.POST or None)
+    lead = "You get a link with which they set their own password."
+    form = InviteForm(request, "Invite someone", lead, "Invite", back=reverse("admin-people"))
     if form.is_valid():
         given = form.cleaned_data
         given["ceiling"] = known_scopes(given["ceiling"])
         with form.showing_refusals():
-            person = people.create(actor_of(request), **given)
-            return _hand_over_link(request, person, "You are invited")
-    return dialog(
-        request,
-        "dialogs/form.html",
-        title="Invite someone",
-        lead="You get a link with which they set their own password.",
-        form=form,
-        button="Invite",
+            return _hand_over_link(request, people.create(actor_of(request), **given))
+    return form.response()
+
+
+def _ceiling_form(request: Request, person: User) -> CeilingForm:
+    title, stored = f"The ceiling of {person.email}", {"ceiling": person.ceiling}
+    return CeilingForm(
+        request, title, "", "Save the ceiling", back=page_url(person), initial=stored
     )
 
 
+@require_safe
 def detail(request: Request, person_id: int) -> HttpResponse:
-    person = _person(person_id)
+    person = find_person(person_id)
     context = {
         "person": person,
-        "ceiling_form": CeilingForm(initial={"ceiling": list(person.ceiling)}),
+        "ceiling_form": _ceiling_form(request, person),
         "live_count": Credential.objects.live().filter(owner=person).count(),
         "last_admin": people.is_last_admin(person),
         "has_second_factor": person.authenticator_set.exists(),
@@ -96,94 +109,116 @@ def detail(request: Request, person_id: int) -> HttpResponse:
     return render(request, "console/person.html", context)
 
 
-@require_POST
 def set_ceiling(request: Request, person_id: int) -> HttpResponse:
-    person = _person(person_id)
-    with reporting(request, "The ceiling is saved."):
-        people.set_ceiling(actor_of(request), person, tuple(request.POST.getlist("ceiling")))
-    return _back_to(person)
-
-
-def grant_credits(request: Request, person_id: int) -> HttpResponse:
-    person, form = _person(person_id), GrantForm(request.POST or None)
+    person = find_person(person_id)
+    form = _ceiling_form(request, person)
     if form.is_valid():
-        entry = book.grant(actor_of(request), person.pk, form.cleaned_data["credits"])
-        messages.success(request, f"Their balance is now {entry.balance_after:,}.")
-        return _back_to(person)
-    title = f"Grant credits to {person.email}"
-    return dialog(request, "dialogs/form.html", title=title, form=form, button="Grant")
+        with form.showing_refusals():
+            people.set_ceiling(actor_of(request), person, tuple(form.cleaned_data["ceiling"]))
+            return form.done("The ceiling is saved.")
+    return form.response()
 
 
 @confirming_identity
 def change_role(request: Request, person_id: int) -> HttpResponse:
-    person = _person(person_id)
-    if request.method == "POST":
-        with reporting(request, "Their role is changed."):
-            people.set_admin(actor_of(request), person, request.POST.get("role") == "admin")
-        still_admin = person.is_admin or person != request.user
-        return _back_to(person) if still_admin else redirect("overview")
+    person = find_person(person_id)
     role, article = ("member", "a") if person.is_admin else ("admin", "an")
-    return confirmation(
+    form = Confirmation(
         request,
         f"Make {person.email} {article} {role}?",
         "An admin sees and revokes every credential, and can reset anyone's password.",
         f"Make {role}",
-        carried=[("role", role)],
+        back=page_url(person),
     )
+    if form.is_valid():
+        with form.showing_refusals():
+            people.set_admin(actor_of(request), person, not person.is_admin)
+            if person == request.user:
+                form.back = reverse("overview")
+            return form.done(f"{person.email} is now {article} {role}.")
+    return form.response()
 
 
 @confirming_identity
 def reset_password(request: Request, person_id: int) -> HttpResponse:
-    person = _person(person_id)
-    if request.method == "POST":
-        people.reset_password(actor_of(request), person)
-        return _hand_over_link(request, person, "An admin reset your password")
-    return confirmation(
-        request,
-        f"Reset the password of {person.email}?",
-        "Their password and sessions end, and you get a link for them. They will see that you "
-        "did this. Their keys and connections keep working.",
-        "Reset password",
-    )
+    person = find_person(person_id)
+    if person.only_invited:
+        kind, button = Dialog, "Make a new link"
+        title, lead = f"Invite {person.email} again?", "Their earlier link stops working."
+    else:
+        kind, button = Confirmation, "Reset password"
+        title = f"Reset the password of {person.email}?"
+        lead = (
+            "Their password and sessions end, and you get a link for them. They will see that "
+            "you did this. Their keys and connections keep working."
+        )
+    state = person.get_session_auth_hash()
+    form = kind(request, title, lead, button, back=page_url(person), identity=state)
+    if form.is_valid():
+        with form.showing_refusals():
+            people.reset_password(actor_of(request), person)
+            return _hand_over_link(request, person)
+    return form.response()
 
 
 @confirming_identity
 def reset_second_factor(request: Request, person_id: int) -> HttpResponse:
-    person = _person(person_id)
-    if request.method == "POST":
-        with reporting(request, "Their second factors are removed."):
-            people.reset_second_factor(actor_of(request), person)
-        mail.send(person.email, "An admin reset your second factor", person.notice)
-        return _back_to(person)
-    return confirmation(
+    person = find_person(person_id)
+    form = Confirmation(
         request,
         f"Reset the second factor of {person.email}?",
         "Their authenticator app, passkeys, recovery codes and sessions end. They will see that "
         "you did this.",
         "Reset second factor",
+        back=page_url(person),
+        identity=sorted(person.authenticator_set.values_list("pk", flat=True)),
     )
+    if not form.is_valid():
+        return form.response()
+    people.reset_second_factor(actor_of(request), person)
+    try:
+        mail.send(person.email, "An admin reset your second factor", person.notice)
+    except mail.NotSent as failure:
+        messages.warning(request, f"{failure} Tell them yourself.")
+    return form.done("Their second factors are removed.")
 
 
 def deactivate(request: Request, person_id: int) -> HttpResponse:
-    person = _person(person_id)
-    if request.method == "POST":
-        with reporting(request, f"Deactivated {person.email}."):
-            people.deactivate(actor_of(request), person, request.POST.get("reason", ""))
-        return _back_to(person)
-    live = Credential.objects.live().filter(owner=person).count()
-    return confirmation(
+    person = find_person(person_id)
+    form = ConfirmationWithReason(
         request,
         f"Deactivate {person.email}?",
         "They are signed out, and all their keys and connections are revoked for good.",
         "Deactivate",
-        facts={"Active credentials": live, "Last signed in": ago(person.last_login)},
-        asks_reason=True,
+        back=page_url(person),
+        # A note, or someone who kept issuing keys could never be deactivated.
+        notes={
+            "Active credentials": Credential.objects.live().filter(owner=person).count(),
+            "Last signed in": ago(person.last_login),
+        },
+        identity=[person.is_active, person.is_admin],
     )
+    form.fields["reason"].help_text = "They will see it when they try to sign in."
+    if form.is_valid():
+        with form.showing_refusals():
+            people.deactivate(actor_of(request), person, form.cleaned_data["reason"])
+            return form.done(f"Deactivated {person.email}.")
+    return form.response()
 
 
-@require_POST
 def reactivate(request: Request, person_id: int) -> HttpResponse:
-    person = _person(person_id)
-    with reporting(request, f"{person.email} can sign in again."):
+    person = find_person(person_id)
+    form = Dialog(
+        request,
+        f"Reactivate {person.email}?",
+        "They can sign in again. Their old keys and connections stay revoked.",
+        "Reactivate",
+        back=page_url(person),
+        facts={"Closed because": person.deactivation_reason or "No reason was given"},
+        # Each deactivation makes a new one.
+        identity=person.salt,
+    )
+    if form.is_valid():
         people.reactivate(actor_of(request), person)
-    return _back_to(person)
+        return form.done(f"{person.email} can sign in again.")
+    return form.response()

@@ -1,5 +1,7 @@
 """The settings that hold for everyone."""
 
+from collections.abc import Sequence
+
 from django import forms
 from django.contrib import messages
 from django.forms.models import model_to_dict
@@ -8,10 +10,17 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from studio.accounts.models import LONGEST_KEY_DAYS, Policy
-from studio.dashboard.forms.base import Form
-from studio.dashboard.pages import Request, actor_of, confirmation
+from studio.dashboard.forms.actions import ActionForm
+from studio.dashboard.forms.edits import EditForm
+from studio.dashboard.pages import Request, actor_of
 from studio.flows import installation
 from studio.generations import sweep
+
+# For each retention setting, the column that it empties and the word for what is there.
+_RETAINED = {
+    "keep_outputs_days": ("output_file", "output"),
+    "keep_inputs_days": ("input_file", "input image"),
+}
 
 
 def _retention(label: str) -> forms.IntegerField:
@@ -24,7 +33,7 @@ def _retention(label: str) -> forms.IntegerField:
     )
 
 
-class PolicyForm(Form):
+class PolicyForm(EditForm, ActionForm):
     require_second_factor = forms.BooleanField(
         label="Require a second factor",
         help_text="People without an authenticator app or a passkey must add one to go on.",
@@ -49,23 +58,27 @@ class PolicyForm(Form):
     keep_outputs_days = _retention("Keep outputs for (days)")
     keep_inputs_days = _retention("Keep input images for (days)")
 
+    accept_label = "Save and delete"
+
+    def warnings(self) -> Sequence[str]:
+        found = []
+        for field, (column, noun) in _RETAINED.items():
+            days, before = self.cleaned_data[field], self.initial[field]
+            lowered = days is not None and (before is None or days < before)
+            if lowered and (count := sweep.past_retention(days, column).count()):
+                found.append(
+                    f"This deletes {count:,} {noun}{pluralize(count)} older than "
+                    f"{days:,} day{pluralize(days)}, for good and within minutes."
+                )
+        return found
+
 
 def settings(request: Request) -> HttpResponse:
-    form = PolicyForm(request.POST or None, initial=model_to_dict(Policy.current()))
+    policy = Policy.current()
+    form = PolicyForm(request, model_to_dict(policy, list(PolicyForm.base_fields)))
     if form.is_valid():
-        days = form.cleaned_data["keep_outputs_days"]
-        doomed = sweep.past_retention(days, "output_file").count() if days else 0
-        if doomed and "confirmed" not in request.POST:
-            return confirmation(
-                request,
-                f"Delete {doomed:,} output{pluralize(doomed)}?",
-                "They are older than the retention you chose, and go for good within minutes.",
-                "Save and delete",
-                carried=[
-                    (name, request.POST[name]) for name in form.fields if name in request.POST
-                ],
-            )
-        installation.change_policy(actor_of(request), **form.cleaned_data)
-        messages.success(request, "The settings are saved.")
-        return redirect("admin-settings")
+        with form.showing_refusals():
+            installation.change_policy(actor_of(request), policy, **form.cleaned_data)
+            messages.success(request, "The settings are saved.")
+            return redirect("admin-settings")
     return render(request, "console/settings.html", {"form": form})

@@ -8,12 +8,12 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from studio.activity.models import REASONS, RefusalTally
+from studio.core import mail
 from studio.credentials.models import Credential
 from studio.dashboard.pages import Request
 from studio.generations import catalog
 from studio.generations.models import Generation, Status, Worker
 from studio.ledger.models import DailySpend
-from studio.scopes import Scope
 
 # Counting stops here, so that the page costs the same at any size.
 COUNTED_UP_TO = 1000
@@ -24,7 +24,7 @@ _TOP = 6
 def status(request: Request) -> HttpResponse:
     now = timezone.now()
     week = {"day__range": (now.date() - timedelta(days=6), now.date())}
-    spenders = Credential.objects.live().filter(scopes__contains=Scope.GENERATE)
+    spenders = Credential.objects.able_to_spend()
     spending = DailySpend.objects.filter(**week, credits__gt=0).values_list("spender")
     spent = list(spending.annotate(total=Sum("credits")).order_by("-total")[:_TOP])
     refusals = RefusalTally.objects.filter(**week).values_list("credential_id", "name")
@@ -39,6 +39,7 @@ def status(request: Request) -> HttpResponse:
         "spender_count": spenders[:COUNTED_UP_TO].count(),
         "unbudgeted_count": spenders.filter(budget=None)[:COUNTED_UP_TO].count(),
         "waiting_count": Generation.objects.filter(status=Status.QUEUED).count(),
+        "mail_failure": mail.last_failure(),
         "workers": list(Worker.alive()),
         "spent": [(named[spender], total) for spender, total in spent],
         "refused": [(named.get(pk), REASONS.get(why, why), total) for pk, why, total in refused],

@@ -1,15 +1,21 @@
 """How every form is drawn, and how a flow's refusal finds its field."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any
-from uuid import uuid4
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms.renderers import TemplatesSetting
 
 from studio.errors import Refusal
 from studio.scopes import ALL_SCOPES, MEANINGS
+
+PLAUSIBLE_TIME = (
+    MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
+    MaxValueValidator(datetime(3000, 1, 1, tzinfo=UTC)),
+)
 
 
 class Renderer(TemplatesSetting):
@@ -28,15 +34,15 @@ class Form(forms.Form):
             self.add_error(refusal.field if visible else None, str(refusal))
 
     def readable(self) -> dict[str, Any]:
-        """The fields that are valid so far, for filters and live previews."""
-        self.is_valid()
-        return getattr(self, "cleaned_data", {})
-
-
-class OnceOnly(Form):
-    """Carries an id, so that sending it twice acts once."""
-
-    form_id = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
+        """Returns the valid values among those on the page, whether or not it has been sent."""
+        values = {}
+        for bound in self:
+            value = bound.value()
+            if not self.is_bound and isinstance(widget := bound.field.widget, Checkboxes):
+                value = [each for each in value or () if each not in widget.unavailable]
+            with suppress(forms.ValidationError):
+                values[bound.name] = bound.field.clean(value)
+        return values
 
 
 class Checkboxes(forms.CheckboxSelectMultiple):

@@ -1,24 +1,37 @@
-"""The forms that set what a credential may do."""
+"""The fields that set what a credential may do."""
 
 from dataclasses import asdict
-from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
-from django.utils import timezone
 
-from studio.accounts.models import LONGEST_KEY_DAYS, User
+from studio.accounts.models import User
 from studio.credentials import addresses
-from studio.credentials.keys import LONGEST_OVERLAP_HOURS
 from studio.credentials.limits import LARGEST_BUDGET, Limits, Period
-from studio.credentials.models import LONGEST_NAME, Credential
-from studio.dashboard.forms.base import Checkboxes, Form, OnceOnly, lines, offer, scopes_field
+from studio.dashboard.forms.base import Checkboxes, Form, lines, offer, scopes_field
 from studio.errors import Refusal
 from studio.generations.models import MediaModel
 from studio.scopes import ALL_SCOPES, known_scopes
 from studio.tools.registry import TOOLS
 
 _FINER = ("limit_tools", "limit_models", "budget", "rate_limit", "addresses")
+
+
+def as_fields(limits: Limits) -> dict[str, Any]:
+    """Returns the values with which a `LimitsForm` shows these limits."""
+    return asdict(limits) | {
+        "limit_tools": limits.tools is not None,
+        "limit_models": limits.models is not None,
+        "addresses": "\n".join(limits.addresses or ()),
+    }
+
+
+class AddressesField(forms.CharField):
+    def clean(self, value: Any) -> tuple[str, ...] | None:
+        try:
+            return addresses.parse(super().clean(value))
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
 
 class LimitsForm(Form):
@@ -45,7 +58,7 @@ class LimitsForm(Form):
         required=False,
         widget=forms.NumberInput({"placeholder": Limits().requests_a_minute}),
     )
-    addresses = forms.CharField(
+    addresses = AddressesField(
         label="Allowed addresses",
         help_text="IPv4 or IPv6 addresses, ranges or CIDR blocks. Blank allows any.",
         max_length=20_000,
@@ -53,31 +66,18 @@ class LimitsForm(Form):
         widget=lines(2),
     )
 
-    def __init__(self, *args: Any, owner: User, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._offer_models(())
-        self._forbid(
-            "scopes", [s for s in ALL_SCOPES if s not in owner.ceiling], "Not allowed by an admin"
-        )
-
-    def _offer_models(self, also: tuple[str, ...]) -> None:
-        ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *also})
+    def offer_to(self, owner: User, held_models: tuple[str, ...] | None = None) -> None:
+        """Lists the models, and disables the scopes that are above the owner's ceiling."""
+        ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
         offer(self.fields["models"], [(model_id, model_id) for model_id in ids])
+        above = [scope for scope in ALL_SCOPES if scope not in owner.ceiling]
+        self.disable("scopes", above, "Not allowed by an admin")
 
-    def _forbid(self, field: str, values: list[str], reason: str) -> None:
+    def disable(self, field: str, values: list[str], reason: str) -> None:
         self.fields[field].widget.unavailable = dict.fromkeys(values, reason)
 
-    def clean_addresses(self) -> tuple[str, ...] | None:
-        try:
-            return addresses.parse(self.cleaned_data["addresses"])
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
-
     def limits(self) -> Limits:
-        return self.limits_from(self.readable())
-
-    @staticmethod
-    def limits_from(given: dict[str, Any]) -> Limits:
+        given = self.readable()
         return Limits(
             scopes=known_scopes(given.get("scopes", ())),
             tools=tuple(given.get("tools", ())) if given.get("limit_tools") else None,
@@ -90,72 +90,5 @@ class LimitsForm(Form):
 
     @property
     def has_finer_limits(self) -> bool:
-        return any(self[name].value() not in (None, "", False) for name in _FINER)
-
-
-class ConsentForm(LimitsForm):
-    """Only what the page shows. The rest can be narrowed afterwards."""
-
-    limit_tools = tools = limit_models = rate_limit = addresses = None  # type: ignore[assignment]
-
-
-class RenameForm(Form):
-    name = forms.CharField(max_length=LONGEST_NAME)
-
-
-class KeyForm(LimitsForm, OnceOnly):
-    name = forms.CharField(
-        max_length=LONGEST_NAME,
-        widget=forms.TextInput({"placeholder": "Where you will use it", "autocomplete": "off"}),
-    )
-    days = forms.IntegerField(label="Expires after (days)", min_value=1, max_value=LONGEST_KEY_DAYS)
-
-    def expiry(self) -> datetime | None:
-        days = self.readable().get("days")
-        return timezone.now() + timedelta(days=days) if days else None
-
-    def clean(self) -> None:
-        """A key cannot be widened later, so one that allows nothing is surely a slip."""
-        limits = self.limits_from(self.cleaned_data)
-        for field in ("scopes", "tools", "models"):
-            if getattr(limits, field) == () and field not in self.errors:
-                self.add_error(field, "Tick at least one.")
-
-
-class NarrowForm(LimitsForm):
-    days = forms.IntegerField(
-        label="Expire sooner, in (days)", min_value=1, max_value=LONGEST_KEY_DAYS, required=False
-    )
-
-    def __init__(self, *args: Any, credential: Credential) -> None:
-        held = credential.limits
-        super().__init__(*args, owner=credential.owner)
-        self._offer_models(held.models or ())
-        offered = {
-            "scopes": ALL_SCOPES,
-            "tools": TOOLS,
-            "models": dict(self.fields["models"].widget.choices),
-        }
-        self.initial = asdict(held) | {
-            "limit_tools": held.tools is not None,
-            "limit_models": held.models is not None,
-            "addresses": "\n".join(held.addresses or ()),
-        }
-        for field, choices in offered.items():
-            kept = list(choices) if getattr(held, field) is None else list(getattr(held, field))
-            self.initial[field] = kept
-            self._forbid(field, [name for name in choices if name not in kept], "Not granted")
-
-
-class RotateForm(OnceOnly):
-    overlap_hours = forms.TypedChoiceField(
-        label="The old secret stops working",
-        coerce=int,
-        choices=[
-            (0, "Now"),
-            (1, "In an hour"),
-            (24, "In a day"),
-            (72, "In 3 days"),
-            (LONGEST_OVERLAP_HOURS, "In 7 days"),
-        ],
-    )
+        values = (self[name].value() for name in _FINER)
+        return any(value is not False and value not in (None, "") for value in values)

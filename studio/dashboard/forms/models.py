@@ -1,13 +1,19 @@
 """The form for one model. Its engine says which settings it shows."""
 
+import copy
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
 
-from studio.dashboard.forms.base import Form, lines, offer
+from studio.dashboard.forms.actions import ActionForm
+from studio.dashboard.forms.base import lines, offer
+from studio.dashboard.forms.edits import EditForm
+from studio.dashboard.forms.secrets import SecretInput
+from studio.dashboard.pages import Request
 from studio.errors import Refusal
+from studio.generations import catalog
 from studio.generations.engines import Engine, choices, workflows
 from studio.generations.models import MediaModel
 
@@ -18,7 +24,7 @@ _COLUMNS = (
 )
 
 
-class ModelForm(Form):
+class ModelForm(EditForm, ActionForm):
     id = forms.SlugField(
         label="Id",
         max_length=60,
@@ -37,7 +43,7 @@ class ModelForm(Form):
     secret = forms.CharField(
         required=False,
         max_length=4000,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        widget=SecretInput,
         help_text="Sent as a bearer token. It is never shown again, and a new host clears it.",
     )
     remote_model = forms.CharField(label="Name on the engine", max_length=200, required=False)
@@ -56,16 +62,17 @@ class ModelForm(Form):
     time_limit = forms.IntegerField(label="Time limit (seconds)", min_value=1)
     enabled = forms.BooleanField(label="Offer this model", required=False)
 
-    def __init__(
-        self, data: QueryDict | None, files: Any, model: MediaModel, engine: Engine
-    ) -> None:
+    outdated = "Its secret or workflow was changed after you opened this. Check it again."
+    accept_label = "Save and clear"
+
+    def __init__(self, request: Request, model: MediaModel, engine: Engine) -> None:
         initial = {name: getattr(model, name) for name in _COLUMNS}
         initial |= {
             "sizes": ", ".join(model.sizes),
             "options": choices.format_options(model.options),
         }
         initial |= {f"bind_{role}": binding for role, binding in model.bindings.items()}
-        super().__init__(data and data.copy(), files, initial=initial)
+        super().__init__(request, initial)
         self._model = model
         self._graph, self._workflow_error = model.workflow, ""
         for name in set(_ENGINE_SETTINGS).difference(engine.settings):
@@ -86,7 +93,7 @@ class ModelForm(Form):
             self._offer_bindings()
 
     def _take_workflow(self) -> None:
-        data: Any = self.data
+        data: Any = self.draft or self.data
         try:
             if upload := self.files.get("workflow"):
                 self._graph = workflows.read(upload.read(workflows.LARGEST_WORKFLOW + 1))
@@ -117,8 +124,24 @@ class ModelForm(Form):
         if self._workflow_error:
             raise forms.ValidationError(self._workflow_error)
 
+    def shows(self) -> object:
+        return [self._model.encrypted_secret, self._model.secret_env, self._model.workflow]
+
+    def check(self) -> None:
+        self.changed_model()
+
+    def cleared(self) -> str:
+        """Names the secrets that saving would clear, if any."""
+        secret = self.cleaned_data.get("secret", "")
+        return " and ".join(catalog.secrets_cleared(self._model, self.changed_model(), secret))
+
+    def warnings(self) -> Sequence[str]:
+        cleared = self.cleared()
+        rule = "A secret goes only to the host that it was entered for."
+        return [f"Changing its host clears {cleared}. {rule}"] if cleared else []
+
     def changed_model(self) -> MediaModel:
-        given, model = self.cleaned_data, self._model
+        given, model = self.cleaned_data, copy.deepcopy(self._model)
         for name in given.keys() & _COLUMNS:
             setattr(model, name, given[name])
         model.sizes = choices.parse_sizes(given.get("sizes", ""))

@@ -1,43 +1,59 @@
 """Calls and changes: a person's own, or for an admin everyone's."""
 
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
-from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from studio.accounts.models import User
 from studio.activity import export
+from studio.activity.events import NOT_PEOPLE
 from studio.activity.models import LIST_TOOLS, NOT_OK, Call, Event, Outcome
 from studio.core.database import EMBEDDED
-from studio.core.fields import folded
-from studio.credentials.models import ID_PATTERN, Credential
+from studio.credentials.models import Credential
+from studio.dashboard import search
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, page_of
+from studio.errors import Refusal
 from studio.tools.registry import TOOLS
 
 _MOST_IDS = 500
 
 
+def _day_field(label: str) -> forms.DateField:
+    # The ends of the calendar cannot be moved to another time zone.
+    plausible = [MinValueValidator(date(1900, 1, 1)), MaxValueValidator(date(3000, 1, 1))]
+    widget = forms.DateInput({"type": "date"})
+    return forms.DateField(label=label, required=False, widget=widget, validators=plausible)
+
+
 class ActivityFilter(Form):
     show = forms.ChoiceField(choices=[("calls", "Calls"), ("changes", "Changes")], required=False)
     credential = forms.CharField(
-        required=False, widget=forms.TextInput({"placeholder": "Name or id"})
+        required=False, widget=forms.TextInput({"placeholder": "Name, id or key"})
     )
     person = forms.EmailField(required=False, widget=forms.EmailInput({"placeholder": "Email"}))
+    actor = forms.CharField(
+        label="Changed by",
+        required=False,
+        widget=forms.TextInput({"placeholder": "Email, or command line"}),
+    )
     tool = forms.ChoiceField(
         choices=[("", "Any tool"), *((name, name) for name in (LIST_TOOLS, *TOOLS))], required=False
     )
     outcome = forms.ChoiceField(choices=[("", "Any outcome"), *Outcome.choices], required=False)
-    since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
-    until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+    since = _day_field("From")
+    until = _day_field("To")
 
 
 def _moment(day: date | None, clock: time) -> datetime | None:
-    return datetime.combine(day, clock, UTC) if day else None
+    return timezone.make_aware(datetime.combine(day, clock)) if day else None
 
 
 def _given(**conditions: object) -> dict[str, object]:
@@ -45,13 +61,12 @@ def _given(**conditions: object) -> dict[str, object]:
 
 
 class _Named:
-    """The credentials that have this id, or this in their name."""
+    """The credentials that have these ids or fragments, or this in their name."""
 
     def __init__(self, credentials: QuerySet[Credential], typed: str) -> None:
-        self._all = credentials.filter(folded_name__contains=folded(typed))
-        self._ids = [typed]
-        if not ID_PATTERN.fullmatch(typed):
-            self._ids += self._all.values_list("pk", flat=True)[:_MOST_IDS]
+        self._all = credentials.filter(search.by_identifiers(typed) or search.by_name(typed))
+        # The text itself may be another kind of subject, such as a model's id.
+        self._ids = [typed, *self._all.values_list("pk", flat=True)[:_MOST_IDS]]
         self.few = len(self._ids) <= _MOST_IDS
 
     def in_column(self, column: str) -> Q:
@@ -59,6 +74,13 @@ class _Named:
             return Q((f"{column}__in", self._ids))
         # So many that going back through time soon fills a page.
         return Q(Exists(self._all.filter(pk=OuterRef(column))))
+
+
+def _actors(typed: str) -> Q:
+    """Matches the events of everyone whose address or name holds the text."""
+    emails = User.objects.filter(email__contains=typed.lower()).values_list("email", flat=True)
+    others = [actor.name for actor in NOT_PEOPLE if typed.lower() in actor.name.lower()]
+    return Q(actor__in=[typed.lower()] if typed.lower() in emails else [*emails, *others])
 
 
 def _filtered(
@@ -86,7 +108,7 @@ def _filtered(
             # They have fewer calls than a tool, and `iexact` keeps SQLite off the tool's index.
             of_tool = "tool__iexact"
     if given["show"] == "changes":
-        return events, calls.none()
+        return events.filter(_actors(given["actor"])) if given["actor"] else events, calls.none()
     calls = calls.filter(**_given(**{of_tool: given["tool"]}, outcome=given["outcome"]))
     if given["outcome"] not in ("", Outcome.OK):
         calls = calls.filter(NOT_OK)
@@ -99,6 +121,8 @@ def named(calls: QuerySet[Call]) -> QuerySet[Call]:
 
 
 def listing(request: Request, everyone: bool = False) -> HttpResponse:
+    if moved := search.redirect_search(request):
+        return moved
     form = ActivityFilter(request.GET)
     events, calls = _filtered(request, form, everyone)
     changes = request.GET.get("show") == "changes"
@@ -114,11 +138,16 @@ def listing(request: Request, everyone: bool = False) -> HttpResponse:
     return render(request, "activity.html", context)
 
 
-def download(request: Request, everyone: bool = False) -> StreamingHttpResponse:
+def download(request: Request, everyone: bool = False) -> HttpResponseBase:
+    if moved := search.redirect_search(request):
+        return moved
     file_format = request.GET.get("format", "csv")
     if file_format not in export.CONTENT_TYPES:
         raise Http404
-    rows = export.rows(*_filtered(request, ActivityFilter(request.GET), everyone))
+    form = ActivityFilter(request.GET)
+    for name, errors in form.errors.items():
+        raise Refusal(f"Nothing was exported. {form[name].label}: {errors[0]}")
+    rows = export.rows(*_filtered(request, form, everyone), Credential.objects.names)
     return StreamingHttpResponse(
         export.stream(rows, file_format),
         content_type=export.CONTENT_TYPES[file_format],

@@ -1,18 +1,15 @@
 """The page on which a person decides what an assistant may do."""
 
 from csp.decorators import csp_replace
-from django.http import HttpResponse, QueryDict
-from django.shortcuts import render
+from django.http import HttpResponse
 
 from studio.core import public
-from studio.credentials.principal import Principal
-from studio.dashboard.forms.limits import ConsentForm
+from studio.dashboard.forms.consent import ConsentForm
 from studio.dashboard.pages import Request, actor_of
+from studio.dashboard.submit_once import wants_preview
 from studio.dashboard.views.errors import message_page
 from studio.errors import Refusal
 from studio.oauth import authorization
-from studio.scopes import ALL_SCOPES, Scope
-from studio.tools.preview import Preview
 
 
 def _send_to(location: str) -> HttpResponse:
@@ -29,15 +26,6 @@ def _send_back(request: Request, error: authorization.SendBack) -> HttpResponse:
     return response
 
 
-def _first_form(request: Request, asked: tuple[str, ...]) -> ConsentForm:
-    """Spending is ticked only if the client asked for it."""
-    ticked = QueryDict(mutable=True)
-    wanted = asked or [scope for scope in ALL_SCOPES if scope != Scope.GENERATE]
-    ticked.setlist("scopes", [scope for scope in wanted if scope in request.user.ceiling])
-    ticked["budget_period"] = "month"
-    return ConsentForm(ticked, owner=request.user)
-
-
 # Browsers hold the redirect that follows a form to form-action too.
 @csp_replace({"form-action": None})  # type: ignore[arg-type]
 def authorize(request: Request) -> HttpResponse:
@@ -49,21 +37,18 @@ def authorize(request: Request) -> HttpResponse:
         return message_page("This assistant cannot connect", str(refusal), 400)
     except authorization.SendBack as error:
         return _send_back(request, error)
-    if request.method != "POST":
-        form = _first_form(request, asked.scopes)
-    elif "allow" not in request.POST:
+    if request.method == "POST" and not ("allow" in request.POST or wants_preview(request)):
         return _send_to(asked.error_location("access_denied"))
-    elif (form := ConsentForm(request.POST, owner=person)).is_valid():
+    form = ConsentForm(request, asked)
+    if form.is_valid():
         with form.showing_refusals():
-            return _send_to(authorization.approve(actor, person, asked, form.limits()))
-    held = asked.scopes_already_held(person)
-    context = {
-        "asked": asked,
-        "client": asked.client,
-        "on_this_computer": public.is_loopback(asked.redirect_uri),
-        "form": form,
-        "held": held,
-        "added": [scope for scope in asked.scopes if held and scope not in held],
-        "preview": Preview(Principal(form.limits(), person.ceiling)),
-    }
-    return render(request, "consent.html", context)
+            limits, earlier = form.limits(), form.earlier
+            return _send_to(
+                authorization.approve(actor, person, asked, limits, earlier, form.expires_at)
+            )
+    return form.response(
+        "consent.html",
+        asked=asked,
+        client=asked.client,
+        on_this_computer=public.is_loopback(asked.redirect_uri),
+    )

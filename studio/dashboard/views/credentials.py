@@ -1,30 +1,32 @@
 """One key or connection: how it stands, and renaming, narrowing and revoking it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import BooleanField, Case, QuerySet, When
+from django.db.models import BooleanField, Case, Exists, OuterRef, QuerySet, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
-from django.views.decorators.http import require_POST
 
 from studio.activity import calllog, usage
 from studio.activity.models import LIST_TOOLS, PREVIOUS_SECRET, Event
 from studio.credentials import changes, keys
-from studio.credentials.models import Credential, Kind
+from studio.credentials.models import Credential, KeySecret, Kind
 from studio.credentials.principal import Principal, principal_of
 from studio.dashboard import charts
-from studio.dashboard.forms.limits import NarrowForm, RenameForm
-from studio.dashboard.pages import Request, actor_of, confirmation, dialog, reporting
-from studio.dashboard.tags import ago
-from studio.errors import Refusal
+from studio.dashboard.forms.credentials import NarrowForm, RenameForm
+from studio.dashboard.forms.dialogs import Confirmation, ConfirmationWithReason
+from studio.dashboard.pages import Request, actor_of
+from studio.dashboard.times import ago
 from studio.flows import granting, revoking
 from studio.ledger import budgets
 from studio.tools import advice
 from studio.tools.preview import Preview
+
+_LEAK_SHOWN_FOR = timedelta(days=14)
 
 
 def owned(request: Request, credential_id: str) -> Credential:
@@ -37,7 +39,19 @@ def visible_credentials(request: Request) -> QuerySet[Credential]:
 
 
 def with_last_use(credentials: QuerySet[Credential]) -> QuerySet[Credential]:
-    return credentials.select_related("owner").annotate(last_used=usage.last_use_of_row())
+    newest_secret = KeySecret.objects.filter(
+        credential=OuterRef("pk"), fragment=OuterRef("fragment")
+    )
+    return credentials.select_related("owner").annotate(
+        last_used=usage.last_use_of_row(),
+        newest_secret_leaked=Exists(newest_secret.exclude(leaked_at=None)),
+    )
+
+
+def recent_leaks(credentials: QuerySet[Credential]) -> QuerySet[KeySecret]:
+    since = timezone.now() - _LEAK_SHOWN_FOR
+    leaked = KeySecret.objects.filter(credential__in=credentials, leaked_at__gt=since)
+    return leaked.select_related("credential__owner").order_by("-leaked_at")[:5]
 
 
 def for_listing(credentials: QuerySet[Credential]) -> QuerySet[Credential]:
@@ -59,7 +73,7 @@ class Step:
     otherwise: str = ""
 
 
-def _trail(credential: Credential, first_used: datetime | None) -> list[Step]:
+def _trail(credential: Credential, first_used: datetime | None, refused: bool) -> list[Step]:
     if credential.kind == Kind.KEY:
         start = [Step("Issued", credential.created_at)]
     else:
@@ -79,25 +93,32 @@ def _trail(credential: Credential, first_used: datetime | None) -> list[Step]:
         Step(
             "First call",
             first_used,
-            "Nothing has arrived. Check the URL in the assistant, then restart it.",
+            "Requests have arrived, but none has been let in."
+            if refused
+            else "Nothing has arrived. Check the URL in the assistant, then restart it.",
         ),
         Step("Last listed its tools" if listed else "Has not listed its tools", listed),
     ]
 
 
 def _overlap(credential: Credential) -> dict[str, Any] | None:
-    old = keys.live_secrets(credential).exclude(ends_at=None).first()
-    if old is None or credential.ended:
+    old = list(keys.previous_secrets(credential))
+    if not old or credential.ended:
         return None
     rotated_at = credential.secrets.latest("created_at").created_at
     used = usage.last_use(credential.pk, PREVIOUS_SECRET)
-    return {"secret": old, "last_used": used if used and used > rotated_at else None}
+    return {"secrets": old, "last_used": used if used and used > rotated_at else None}
+
+
+def _is_new(first_used: datetime | None) -> bool:
+    return first_used is not None and first_used > timezone.now() - timedelta(days=7)
 
 
 def detail(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(with_last_use(visible_credentials(request)), pk=credential_id)
     mine = credential.owner == request.user
     advised, first_used = advice.advise(credential), usage.first_use(credential.pk)
+    last_refusal = usage.last_refusal(credential.pk)
     context = {
         "section": f"{credential.kind}s" if mine else "admin-credentials",
         "credential": credential,
@@ -106,11 +127,13 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         "advice": advised,
         "advised": advised.suggested
         and Preview(Principal(advised.suggested, credential.owner.ceiling)),
-        "first_used": first_used,
+        "is_new": _is_new(first_used),
+        "leaks": recent_leaks(Credential.objects.filter(pk=credential.pk)),
         "spent": budgets.spent(credential.pk, credential.budget_period),
         "overlap": _overlap(credential),
-        "trail": _trail(credential, first_used),
-        "last_refusal": usage.last_refusal(credential.pk),
+        "trail": _trail(credential, first_used, last_refusal is not None),
+        "last_refusal": last_refusal,
+        "refused_from": last_refusal and usage.last_refused_address(last_refusal),
         "charts": charts.for_credential(credential.pk),
         "events": Event.objects.filter(subject=credential.pk).order_by("-pk")[:8],
     }
@@ -119,61 +142,83 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
 
 def rename(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
-    form = RenameForm(request.POST or None, initial={"name": credential.name})
+    form = RenameForm(
+        request,
+        f"Rename this {credential.kind}",
+        "",
+        "Rename",
+        back=credential.get_absolute_url(),
+        initial={"name": credential.name},
+    )
     if form.is_valid():
         with form.showing_refusals():
             changes.rename(actor_of(request), credential, form.cleaned_data["name"])
             return redirect(credential)
-    title = f"Rename this {credential.kind}"
-    return dialog(request, "dialogs/form.html", title=title, form=form, button="Rename")
+    return form.response()
 
 
 def narrow(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
-    form = NarrowForm(request.POST or None, credential=credential)
+    form = NarrowForm(request, credential)
     if form.is_valid():
         with form.showing_refusals():
-            granting.narrow(actor_of(request), credential, form.limits(), form.cleaned_data["days"])
-            if form.limits() != credential.limits or form.cleaned_data["days"]:
+            granting.narrow(actor_of(request), credential, form.limits(), form.lifetime)
+            if form.limits() != credential.limits or form.lifetime:
                 messages.success(request, "Saved. It holds from the very next request.")
             return redirect(credential)
-    limits = form.limits() if form.is_bound else credential.limits
-    context = {
-        "section": f"{credential.kind}s",
-        "credential": credential,
-        "form": form,
-        "preview": Preview(Principal(limits, request.user.ceiling, credential.ended)),
-    }
-    return render(request, "credentials/narrow.html", context)
+    section = f"{credential.kind}s"
+    return form.response("credentials/narrow.html", section=section, credential=credential)
 
 
-@require_POST
 def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
-    # Worked out again, since a tool may have been used after the page was drawn.
-    calllog.catch_up()
-    with reporting(request, "Narrowed to the tools that it has used."):
-        suggested = advice.advise(credential).suggested
-        if suggested is None:
-            raise Refusal("There is nothing to drop.")
-        granting.narrow(actor_of(request), credential, suggested)
-    return redirect(credential)
+    if request.method == "POST":
+        # A tool may have been used after the dialog was drawn.
+        calllog.catch_up()
+    advised = advice.advise(credential)
+    if advised.suggested is None:
+        messages.info(request, "Nothing was changed, since there is no unused tool to drop.")
+        return redirect(credential)
+    after = Preview(Principal(advised.suggested, credential.owner.ceiling))
+    count = len(after.names)
+    form = Confirmation(
+        request,
+        f"Narrow “{credential.name}” to {count} tool{pluralize(count)}?",
+        "It holds from the very next request, and cannot be undone.",
+        f"Narrow to {count} tool{pluralize(count)}",
+        back=credential.get_absolute_url(),
+        facts={
+            "Keeps": ", ".join(after.names) or "None",
+            "Loses": ", ".join(name for name in advised.uses if name not in after.names),
+        },
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            granting.narrow(actor_of(request), credential, advised.suggested)
+            return form.done("Narrowed to the tools that it has used.")
+    cautions = []
+    if after.starts_but_cannot_follow:
+        cautions.append("It could start a generation but not follow it or fetch the result.")
+    if _is_new(usage.first_use(credential.pk)):
+        cautions.append("It has been in use for under a week, so it may yet need others.")
+    return form.response(cautions=cautions)
 
 
 def revoke(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(visible_credentials(request), pk=credential_id)
-    if request.method == "POST":
-        with reporting(request, f"Revoked “{credential.name}”."):
-            revoking.revoke(actor_of(request), credential, request.POST.get("reason", ""))
-        return redirect(credential)
     someone_elses = credential.owner != request.user
-    return confirmation(
+    form = (ConfirmationWithReason if someone_elses else Confirmation)(
         request,
         f"Revoke “{credential.name}”?",
         "Its next request is refused and its links stop working. Its generations that have not "
         "started are cancelled and refunded. This cannot be undone.",
         f"Revoke {credential.kind}",
-        facts={"Last used": ago(usage.last_use(credential.pk))}
-        | ({"Owner": credential.owner.email} if someone_elses else {}),
-        asks_reason=someone_elses,
+        back=credential.get_absolute_url(),
+        facts={"Owner": credential.owner.email} if someone_elses else {},
+        notes={"Last used": ago(usage.last_use(credential.pk))},
     )
+    if not form.is_valid():
+        return form.response()
+    if revoking.revoke(actor_of(request), credential, form.cleaned_data.get("reason", "")):
+        return form.done(f"Revoked “{credential.name}”.")
+    return form.done(f"“{credential.name}” was revoked already.", messages.INFO)

@@ -17,12 +17,17 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
     return message_page("Not allowed", "Only an admin can open this page.", 403)
 
 
-def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+def sent_already() -> HttpResponse:
     advice = (
-        "Go back, reload the page and try again. If this keeps happening, the address in your "
-        "browser is not the one in STUDIO_URL."
+        "It was not acted on again. A secret or a link is shown only once, so if you missed "
+        "one, rotate the key or make a new link."
     )
-    return message_page("This form has expired", advice, 403)
+    return message_page("This form was sent already", advice, 409)
+
+
+def unavailable() -> HttpResponse:
+    advice = "The database cannot be reached. Try again in a moment."
+    return message_page("Unavailable", advice, 503)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

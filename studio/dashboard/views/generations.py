@@ -1,37 +1,48 @@
 """The gallery, and one generation in it."""
 
 import mimetypes
-from datetime import UTC, datetime
+from contextlib import suppress
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.contrib import messages
 from django.db.models import QuerySet
 from django.db.models.functions import Left
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
 from django.utils import timezone
 
 from studio.core.stored_files import file_response
 from studio.credentials.models import Credential
-from studio.dashboard.forms.base import Form, offer
-from studio.dashboard.pages import Request, confirmation, page_of, reporting
+from studio.dashboard.forms.base import PLAUSIBLE_TIME, Form, offer
+from studio.dashboard.forms.dialogs import Confirmation
+from studio.dashboard.pages import Request, page_of
+from studio.errors import Refusal
 from studio.generations import endings, reading
 from studio.generations.models import Generation, MediaModel, Status
 
 _PAGE_SIZE = 24
 _BY_HAND = "by-hand"
-_PLAUSIBLE_TIME = (
-    MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
-    MaxValueValidator(datetime(3000, 1, 1, tzinfo=UTC)),
-)
 
 
 class GalleryFilter(Form):
     status = forms.ChoiceField(choices=[("", "Any status"), *Status.choices], required=False)
     model = forms.ChoiceField(required=False)
     credential = forms.ChoiceField(required=False)
-    since = forms.DateTimeField(required=False, validators=_PLAUSIBLE_TIME)
+    since = forms.DateTimeField(required=False, validators=PLAUSIBLE_TIME)
+
+
+def gallery_query(request: HttpRequest) -> str:
+    """Returns the gallery's filters, which a generation's pages carry so as to lead back to it."""
+    names = ("status", "model", "credential", "page")
+    return urlencode({name: request.GET[name] for name in names if request.GET.get(name)})
+
+
+def _with_filters(request: Request, path: str) -> str:
+    return f"{path}?{gallery_query(request)}".removesuffix("?")
 
 
 def cards_of(request: Request) -> QuerySet[Generation]:
@@ -85,7 +96,7 @@ def newer(request: Request) -> HttpResponse:
 
 def card(request: Request, generation_id: UUID) -> HttpResponse:
     generation = get_object_or_404(cards_of(request), pk=generation_id)
-    if request.GET.get("seen") == f"{generation.status}{generation.progress}":
+    if request.GET.get("seen") == generation.stage:
         return HttpResponse(status=204)
     return render(request, "generations/card.html", {"generation": generation})
 
@@ -96,7 +107,7 @@ def _mine(request: Request, generation_id: UUID) -> Generation:
 
 def detail(request: Request, generation_id: UUID) -> HttpResponse:
     generation = _mine(request, generation_id)
-    if request.GET.get("seen") == f"{generation.status}{generation.progress}":
+    if request.GET.get("seen") == generation.stage:
         return HttpResponse(status=204)
     return render(request, "generations/detail.html", {"generation": generation})
 
@@ -118,26 +129,53 @@ def thumbnail(request: Request, generation_id: UUID) -> HttpResponse:
     return file_response(name, mimetypes.guess_type(name)[0] or "", "preview", attach=False)
 
 
+def _cancel_outcome(generation: Generation) -> tuple[int, str]:
+    """Returns the level and the words that say how a generation stands after a cancel."""
+    credits = f"{generation.credits:,} credit{pluralize(generation.credits)}"
+    if generation.status == Status.CANCELLED:
+        return messages.SUCCESS, f"Cancelled, with {credits} refunded."
+    if generation.status == Status.FAILED:
+        return messages.INFO, f"It had failed already, with {credits} refunded."
+    if generation.status == Status.COMPLETED:
+        return messages.WARNING, f"Too late to cancel: it has finished, and cost {credits}."
+    return messages.WARNING, f"Too late to cancel: its engine cannot stop. It will cost {credits}."
+
+
 def cancel(request: Request, generation_id: UUID) -> HttpResponse:
     generation = _mine(request, generation_id)
-    if request.method != "POST":
-        title = f"Cancel this {generation.model_id} generation?"
-        return confirmation(request, title, "It stops, and its credits come back.", "Cancel it")
-    with reporting(request, "It has ended."):
-        endings.cancel(generation)
-    return redirect(generation)
+    form = Confirmation(
+        request,
+        f"Cancel this {generation.model_id} generation?",
+        "It stops, and its credits come back.",
+        "Cancel it",
+        back=_with_filters(request, generation.get_absolute_url()),
+    )
+    if generation.unfinished and not generation.unstoppable:
+        if not form.is_valid():
+            return form.response()
+        # The engine may have begun just now, which the outcome then says.
+        with suppress(Refusal):
+            endings.cancel(generation)
+    level, outcome = _cancel_outcome(generation)
+    return form.done(outcome, level)
 
 
 def delete(request: Request, generation_id: UUID) -> HttpResponse:
-    generation = _mine(request, generation_id)
-    if request.method != "POST":
-        return confirmation(
-            request,
-            f"Delete this {generation.model_id} generation?",
-            "Its prompt and files are removed for good, and its links stop working. "
-            "No credits come back.",
-            "Delete",
-        )
-    with reporting(request, "Deleted."):
-        endings.delete(generation)
-    return redirect("generations")
+    generation = get_object_or_404(Generation, owner=request.user, pk=generation_id)
+    gallery_url = _with_filters(request, reverse("generations"))
+    if generation.deleted:
+        messages.info(request, "It was deleted already.")
+        return redirect(gallery_url)
+    form = Confirmation(
+        request,
+        f"Delete this {generation.model_id} generation?",
+        "Its prompt and files are removed for good, and its links stop working. "
+        "No credits come back.",
+        "Delete",
+        back=gallery_url,
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            endings.delete(generation)
+            return form.done("Deleted.")
+    return form.response()

@@ -1,25 +1,23 @@
 """Listing, issuing and rotating keys."""
 
-from django.contrib import messages
-from django.http import HttpResponse, QueryDict
-from django.shortcuts import redirect, render
+from datetime import timedelta
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
+from django.utils.html import format_html
 from django.views.decorators.debug import sensitive_variables
 
 from studio.credentials import keys
 from studio.credentials.models import Credential, Kind
-from studio.credentials.principal import Principal, principal_of
+from studio.credentials.principal import principal_of
 from studio.dashboard import snippets
-from studio.dashboard.forms.limits import KeyForm, RotateForm
-from studio.dashboard.pages import (
-    Request,
-    actor_of,
-    confirmation,
-    dialog,
-    endpoint_url,
-    page_of,
-    reporting,
-)
+from studio.dashboard.forms.credentials import KeyForm, RotateForm
+from studio.dashboard.forms.dialogs import Confirmation
+from studio.dashboard.pages import Request, actor_of, endpoint_url, page_of
 from studio.dashboard.signin import confirm_identity, confirming_identity
+from studio.dashboard.times import ago
 from studio.dashboard.views.credentials import for_listing, owned
 from studio.flows import granting
 from studio.tools.preview import Preview
@@ -48,74 +46,69 @@ def _reveal(request: Request, issued: keys.Issued) -> HttpResponse:
     return render(request, "keys/reveal.html", context)
 
 
-def _shown_before(request: Request, repeat: keys.AlreadyIssued) -> HttpResponse:
-    messages.info(request, "A key is shown only once. If you did not copy it, rotate it.")
-    return redirect(repeat.credential)
-
-
-def _form_from_query(request: Request) -> KeyForm:
-    """Filled in by the preview's link, or by the way back from confirming a password."""
-    query = request.GET
-    lists = ("scopes", "tools", "models")
-    initial = {name: query.getlist(name) if name in lists else query[name] for name in query}
-    initial.pop("form_id", None)
-    return KeyForm(owner=request.user, initial={"days": keys.default_lifetime_days(), **initial})
-
-
 def create(request: Request) -> HttpResponse:
-    posted = request.method == "POST"
-    form = KeyForm(request.POST, owner=request.user) if posted else _form_from_query(request)
+    form = KeyForm(request)
     if form.is_valid():
-        kept: QueryDict = request.POST.copy()
-        kept.pop("csrfmiddlewaretoken", None)
-        if detour := confirm_identity(request, f"{request.path}?{kept.urlencode()}"):
+        if detour := confirm_identity(request):
             return detour
-        given = form.cleaned_data
         with form.showing_refusals():
-            try:
-                issued = granting.issue_key(
-                    actor_of(request),
-                    request.user,
-                    given["name"],
-                    form.limits(),
-                    given["days"],
-                    given["form_id"],
-                )
-            except keys.AlreadyIssued as repeat:
-                return _shown_before(request, repeat)
+            name, limits = form.cleaned_data["name"], form.limits()
+            issued = granting.issue_key(
+                actor_of(request), request.user, name, limits, form.lifetime
+            )
             return _reveal(request, issued)
-    typed = form if posted else KeyForm(form.initial, owner=request.user)
-    preview = Preview(Principal(typed.limits(), request.user.ceiling))
-    context = {"form": form, "preview": preview, "presets": PRESETS, "expires_at": typed.expiry()}
-    return render(request, "keys/new.html", context)
+    return form.response("keys/new.html", presets=PRESETS)
+
+
+def _rotation_notes(credential: Credential) -> dict[str, str]:
+    """Says what would end sooner than the overlap that the person chooses."""
+    notes: dict[str, str] = {
+        secret.fragment: format_html(
+            "Stops working {}, or at the time you choose if that is sooner", ago(secret.ends_at)
+        )
+        for secret in keys.previous_secrets(credential)
+    }
+    longest_overlap = timezone.now() + timedelta(hours=keys.LONGEST_OVERLAP_HOURS)
+    if credential.expires_at and credential.expires_at < longest_overlap:
+        notes["Overlap"] = format_html(
+            "Ends {} at the latest, when the key was due to expire", ago(credential.expires_at)
+        )
+    return notes
 
 
 @confirming_identity
 def rotate(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
-    form = RotateForm(request.POST or None)
+    days = keys.renewed_lifetime_days(credential)
+    form = RotateForm(
+        request,
+        f"Rotate “{credential.name}”",
+        f"It gets a new secret, good for {days:,} day{pluralize(days)}. "
+        "Its limits, budget and history stay.",
+        "Rotate key",
+        back=credential.get_absolute_url(),
+        notes=_rotation_notes(credential),
+        identity=[credential.fragment, credential.expires_at],
+    )
     if form.is_valid():
         with form.showing_refusals():
-            try:
-                issued = keys.rotate(actor_of(request), credential, **form.cleaned_data)
-            except keys.AlreadyIssued as repeat:
-                return _shown_before(request, repeat)
-            return _reveal(request, issued)
-    return dialog(
-        request,
-        "dialogs/form.html",
-        title=f"Rotate “{credential.name}”",
-        lead="It gets a new secret and a new lifetime. Its limits, budget and history stay.",
-        form=form,
-        button="Rotate key",
-    )
+            return _reveal(request, keys.rotate(actor_of(request), credential, **form.cleaned_data))
+    return form.response()
 
 
 def end_overlap(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
-    if request.method != "POST":
-        title = f"End the old secret of “{credential.name}”?"
-        return confirmation(request, title, "Whatever still uses it stops working.", "End it now")
-    with reporting(request, "The old secret no longer works."):
-        keys.end_overlap(actor_of(request), credential)
-    return redirect(credential)
+    ending = [secret.fragment for secret in keys.previous_secrets(credential)]
+    form = Confirmation(
+        request,
+        f"End the overlap of “{credential.name}”?",
+        "Only its newest secret will work. Whatever still uses an older one stops working.",
+        "End it now",
+        back=credential.get_absolute_url(),
+        facts={"Ends": ", ".join(ending) or "No older secret works"},
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            keys.end_overlap(actor_of(request), credential)
+            return form.done("Only the newest secret works now.")
+    return form.response()

@@ -1,5 +1,6 @@
 """The first page: a checklist until the first generation, and then how things stand."""
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -7,6 +8,7 @@ from studio.activity.models import Call, Use
 from studio.credentials.models import Credential, Kind
 from studio.dashboard.pages import Request
 from studio.dashboard.views.activity import named
+from studio.dashboard.views.credentials import recent_leaks, with_last_use
 from studio.dashboard.views.generations import cards_of
 from studio.generations import reading
 from studio.generations.models import Worker
@@ -25,12 +27,15 @@ def overview(request: Request) -> HttpResponse:
         if request.GET.get("seen") == checklist["done"]:
             return HttpResponse(status=204)
         return render(request, "overview/checklist.html", checklist)
+    # A key that ends early because of a leak has its own notice.
+    expiring = with_last_use(mine.expiring()).filter(Q(newest_secret_leaked=False))
     context = {
         **checklist,
         "account": Account.objects.get(owner=request.user),
         "key_count": mine.live().filter(kind=Kind.KEY).count(),
         "connection_count": mine.live().filter(kind=Kind.CONNECTION).count(),
-        "expiring": mine.expiring().order_by("expires_at")[:5],
+        "leaks": recent_leaks(mine),
+        "expiring": expiring.order_by("expires_at")[:5],
         "worker_alive": Worker.alive().exists(),
         "generations": cards_of(request)[:4],
         "calls": named(Call.objects.filter(owner=request.user)).order_by("-at")[:6],

@@ -1,5 +1,6 @@
 """The preview: of one credential, of every set of scopes, and of two side by side."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 from urllib.parse import urlencode
@@ -7,18 +8,18 @@ from urllib.parse import urlencode
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 
 from studio.activity import usage
 from studio.activity.models import LIST_TOOLS
-from studio.credentials.limits import Limits, require_narrower
+from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal, principal_of
 from studio.dashboard.forms.base import Form, offer
-from studio.dashboard.forms.limits import KeyForm, LimitsForm
+from studio.dashboard.forms.limits import LimitsForm, as_fields
 from studio.dashboard.pages import Request, endpoint_url
-from studio.dashboard.views.credentials import owned, visible_credentials
+from studio.dashboard.views.credentials import visible_credentials
 from studio.dashboard.views.keys import PRESETS
-from studio.errors import Refusal
 from studio.scopes import ALL_SCOPES, known_scopes
 from studio.tools import narrowing
 from studio.tools.access import NO_NARROWING
@@ -71,12 +72,25 @@ def _to_copy(request: Request, given: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def _key_like(preview: Preview) -> str:
+    """Returns a link to the form for a key with exactly these tools, or "" if there are none."""
+    if not preview.names:
+        return ""
+    limits = preview.principal.limits
+    if preview.names != Preview(preview.principal).names:
+        limits = replace(limits, tools=preview.names)
+    # A budget of zero is a limit.
+    fields = {k: v for k, v in as_fields(limits).items() if v or (k == "budget" and v == 0)}
+    return f"{reverse('key-new')}?{urlencode(fields, doseq=True)}"
+
+
 def tester(request: Request) -> HttpResponse:
     query = request.GET or QueryDict("scopes=models&scopes=read")
     credential = None
     if credential_id := query.get("credential"):
         credential = get_object_or_404(visible_credentials(request), pk=credential_id)
-    form = TesterForm(query, owner=request.user)
+    form = TesterForm(query)
+    form.offer_to(request.user)
     choices = _credential_choices(request, query.get("credential", ""))
     offer(
         form.fields["credential"],
@@ -86,35 +100,17 @@ def tester(request: Request) -> HttpResponse:
     with form.showing_refusals():
         narrowed = narrowing.parse(given.get("narrow_scope", ""), given.get("narrow_tools", ""))
     imagined = Principal(form.limits(), request.user.ceiling)
+    preview = Preview(principal_of(credential) if credential else imagined, narrowed)
     context = {
         "form": form,
         "presets": PRESETS,
         "credential": credential,
         "last_listed": credential and usage.last_use(credential.pk, LIST_TOOLS),
-        "preview": Preview(principal_of(credential) if credential else imagined, narrowed),
+        "preview": preview,
+        "key_like_this": "" if credential or form.errors else _key_like(preview),
         "to_copy": _to_copy(request, given),
     }
     return render(request, "preview/result.html" if request.htmx else "preview/page.html", context)
-
-
-def panel(request: Request) -> HttpResponse:
-    """The live preview beside the key, narrowing and consent forms."""
-    form = KeyForm(request.POST, owner=request.user)
-    limits = form.limits()
-    typed = (form[name] for name in ("budget", "rate_limit", "addresses"))
-    problems = [f"{field.label}: {error}" for field in typed for error in field.errors]
-    if narrowed := request.GET.get("narrowing"):
-        try:
-            require_narrower(limits, owned(request, narrowed).limits)
-        except Refusal as refusal:
-            problems.append(str(refusal))
-    context = {
-        "preview": Preview(Principal(limits, request.user.ceiling)),
-        "expires_at": form.expiry(),
-        "problems": problems,
-        "for_assistant": "assistant" in request.GET,
-    }
-    return render(request, "preview/panel.html", context)
 
 
 def _grid(previews: list[Preview]) -> list[tuple[Any, ...]]:
@@ -136,12 +132,13 @@ def compare(request: Request) -> HttpResponse:
     }
     labels = {pk: _label(found) for pk, found in credentials.items()} | imagined
     defaults = [*credentials, "models,read", ",".join(ALL_SCOPES)]
-    sides = [
-        given if given in labels else other for given, other in zip(asked, defaults, strict=False)
-    ]
+    left = asked[0] if asked[0] in labels else defaults[0]
+    # Never a credential against itself.
+    right = next(each for each in (asked[1], *defaults) if each in labels and each != left)
+    sides = [left, right]
     form = CompareForm(initial={"left": sides[0], "right": sides[1]})
-    for field in form.fields.values():
-        offer(field, list(labels.items()))
+    for field, other in zip(form.fields.values(), reversed(sides), strict=True):
+        offer(field, [(value, label) for value, label in labels.items() if value != other])
     previews = [
         Preview(
             principal_of(credentials[side])
@@ -150,6 +147,9 @@ def compare(request: Request) -> HttpResponse:
         )
         for side in sides
     ]
-    columns = [(labels[side], preview) for side, preview in zip(sides, previews, strict=True)]
+    columns = [
+        (labels[side], preview, credentials.get(side))
+        for side, preview in zip(sides, previews, strict=True)
+    ]
     context = {"form": form, "columns": columns, "grid": _grid(previews)}
     return render(request, "preview/compare.html", context)

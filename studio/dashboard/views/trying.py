@@ -5,12 +5,14 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 
-from studio.dashboard.forms.base import OnceOnly, lines
+from studio.dashboard.forms.actions import ActionForm
+from studio.dashboard.forms.base import lines
 from studio.dashboard.pages import Request
 from studio.generations import catalog, ordering
-from studio.generations.media.limits import INPUT_FORMATS
-from studio.generations.specs import Option, Order, Spec
+from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES
+from studio.generations.specs import Option, Order
 
 
 def _choice(label: str, values: tuple[str, ...], help_text: str = "") -> forms.ChoiceField:
@@ -26,25 +28,32 @@ def _option_field(option: Option) -> forms.Field:
     return kind(label=label, help_text=option.description, required=False)
 
 
-class OrderForm(OnceOnly):
-    # The price that the page showed, so that a rise since then buys nothing.
-    price = forms.IntegerField(widget=forms.HiddenInput)
-
-    def __init__(self, *args: Any, spec: Spec, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._spec = spec
+class OrderForm(ActionForm):
+    def __init__(self, request: Request, listing: catalog.Listing, price: int) -> None:
+        super().__init__(request)
+        self._spec = spec = listing.spec
+        self._offer = [listing.model.pk, price]
+        self.outdated = (
+            f"Nothing was ordered, since the offer has changed. {listing.model.name} now costs "
+            f"{price:,} credit{pluralize(price)}."
+        )
         if spec.prompt:
             self.fields["prompt"] = forms.CharField(help_text=spec.prompt, widget=lines(6))
         if spec.input != "none":
             self.fields["image"] = forms.FileField(
                 label="Input image",
-                help_text=f"{INPUT_FORMATS}.",
+                help_text=f"{INPUT_FORMATS}, up to {MAX_INPUT_BYTES >> 20} MiB.",
                 required=spec.input == "required",
+                # htmx keeps the chosen file when the form comes back refused.
+                widget=forms.FileInput({"hx-preserve": True, "data-largest": MAX_INPUT_BYTES}),
             )
         if len(spec.aspect_ratios) > 1:
             self.fields["aspect_ratio"] = _choice("Aspect ratio", spec.aspect_ratios)
         for option in spec.options:
             self.fields[f"option_{option.name}"] = _option_field(option)
+
+    def shows(self) -> object:
+        return self._offer
 
     def order(self) -> Order:
         given = self.cleaned_data
@@ -60,18 +69,10 @@ def order_page(
     request: Request, listing: catalog.Listing, *, free: bool, **context: Any
 ) -> HttpResponse:
     price = 0 if free else listing.model.credits
-    form = OrderForm(
-        request.POST or None, request.FILES or None, spec=listing.spec, initial={"price": price}
-    )
+    form = OrderForm(request, listing, price)
     if form.is_valid():
-        given = form.cleaned_data
-        image = given.get("image")
-        buyer = ordering.Buyer(
-            request.user.pk,
-            max_credits=given["price"],
-            idempotency_key=ordering.digest_of(given["form_id"], form.order(), image),
-            free=free,
-        )
+        image = form.cleaned_data.get("image")
+        buyer = ordering.Buyer(request.user.pk, free=free)
         with form.showing_refusals():
             return redirect(ordering.start(buyer, listing, form.order(), image and image.chunks()))
     context |= {"form": form, "listing": listing, "price": price, "free": free}

@@ -1,0 +1,109 @@
+"""Sends a person to sign in or prove who they are, and back to the page and the text they had."""
+
+import re
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.encoding import escape_uri_path
+
+from studio.accounts.sessions import SessionStore
+from studio.core.public import is_our_origin
+from studio.dashboard.submit_once import allow_repeat
+from studio.dashboard.views.errors import message_page
+
+# Cookies, since a session does not survive signing out or a password link.
+_RETURN_COOKIE = "studio_return"
+_DRAFT_COOKIE = "studio_draft"
+_KEPT_FOR = timedelta(hours=1)
+# Anyone can leave one, so it is bounded.
+_LARGEST_ANONYMOUS_DRAFT = 2**18
+_ORIGIN = re.compile(r"^\w+://[^/]*")
+
+
+def _cookie_options() -> dict[str, Any]:
+    secure = settings.SESSION_COOKIE_SECURE
+    return {"max_age": _KEPT_FOR, "httponly": True, "samesite": "Lax", "secure": secure}
+
+
+def _keep_draft(request: HttpRequest, response: HttpResponse) -> None:
+    """Stores what was posted as a session of its own, which is encrypted and expires."""
+    # Those forms hold passwords and codes, which are never kept.
+    if request.method != "POST" or request.path.startswith(("/accounts/", "/setup", "/welcome")):
+        return
+    fields = request.POST.urlencode()
+    if len(fields) > _LARGEST_ANONYMOUS_DRAFT and not request.user.is_authenticated:
+        messages.warning(request, "That form was too large to keep. Sign in, then go back to it.")
+        return
+    draft = SessionStore()
+    draft.update({"path": request.path, "fields": fields})
+    draft.set_expiry(_KEPT_FOR.seconds)
+    draft.create()
+    path = escape_uri_path(request.path)
+    response.set_cookie(_DRAFT_COOKIE, str(draft.session_key), path=path, **_cookie_options())
+
+
+def take_draft(request: HttpRequest) -> QueryDict | None:
+    """Returns, once, what was posted to this page before a detour."""
+    if _DRAFT_COOKIE not in request.COOKIES or "HX-Request" in request.headers:
+        return None
+    draft = SessionStore(request.COOKIES[_DRAFT_COOKIE])
+    if draft.get("path") != request.path:
+        return None
+    fields = QueryDict(draft["fields"], mutable=True)
+    draft.delete()
+    messages.info(request, "This has not been sent yet. It is as you left it.")
+    return fields
+
+
+def _interrupted_page(request: HttpRequest) -> str:
+    polling = request.method == "GET" and request.headers.get("HX-Target") != "modal"
+    polled_from = _ORIGIN.sub("", request.headers.get("HX-Current-URL", ""))
+    return (polling and polled_from) or request.get_full_path()
+
+
+def detour(request: HttpRequest, via: str) -> HttpResponse:
+    """Redirects to the page at `via`, and remembers where the person was going."""
+    page = _interrupted_page(request)
+    response = redirect(f"{via}?{urlencode({'next': page}, safe='/')}")
+    # Not for a picture, or for a poll in a forgotten tab.
+    opened = request.headers.get("Sec-Fetch-Dest", "document") == "document"
+    if page != "/" and page == request.get_full_path() and (opened or request.method == "POST"):
+        response.set_signed_cookie(_RETURN_COOKIE, page, _RETURN_COOKIE, **_cookie_options())
+    _keep_draft(request, response)
+    allow_repeat(request)
+    return response
+
+
+def return_page(request: HttpRequest) -> str:
+    """Returns the page that a detour interrupted, or "" if there is none."""
+    return request.get_signed_cookie(_RETURN_COOKIE, "", _RETURN_COOKIE, _KEPT_FOR) or ""
+
+
+def forget_once_returned(request: HttpRequest, response: HttpResponse) -> None:
+    if return_page(request) == request.get_full_path() and _RETURN_COOKIE not in response.cookies:
+        response.delete_cookie(_RETURN_COOKIE)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Shows one of our own forms again after a sign-in in another tab has outdated its token."""
+    ours = is_our_origin(request.headers.get("Origin", ""))
+    signed_in_since = request.user.is_authenticated and request.path == reverse("account_login")
+    if not ((ours or signed_in_since) and settings.CSRF_COOKIE_NAME in request.COOKIES):
+        advice = (
+            "Go back, reload the page and try again. If this keeps happening, cookies are "
+            "blocked, or the address in your browser is not the one in STUDIO_URL."
+        )
+        return message_page("This form has expired", advice, 403)
+    query = request.GET.copy()
+    if onward := request.POST.get("next"):
+        query["next"] = onward
+    response = redirect(f"{request.path}?{query.urlencode()}".removesuffix("?"))
+    _keep_draft(request, response)
+    allow_repeat(request)
+    return response

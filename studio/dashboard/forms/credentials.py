@@ -1,0 +1,91 @@
+"""The forms that issue, narrow, rename and rotate a credential."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django import forms
+
+from studio.accounts.models import LONGEST_KEY_DAYS
+from studio.credentials import keys
+from studio.credentials.models import LONGEST_NAME, Credential
+from studio.credentials.principal import principal_of
+from studio.dashboard.forms.dialogs import Dialog
+from studio.dashboard.forms.edits import EditForm
+from studio.dashboard.forms.limits import as_fields
+from studio.dashboard.forms.previewed import PreviewedForm
+from studio.dashboard.pages import Request, actor_of
+from studio.flows import granting
+from studio.tools.preview import Preview
+
+
+class KeyForm(PreviewedForm):
+    name = forms.CharField(
+        max_length=LONGEST_NAME,
+        widget=forms.TextInput({"placeholder": "Where you will use it", "autocomplete": "off"}),
+    )
+    days = forms.IntegerField(label="Expires after (days)", min_value=1, max_value=LONGEST_KEY_DAYS)
+
+    def __init__(self, request: Request) -> None:
+        """A link can fill it in, as the Preview page's does."""
+        query, lists = request.GET, ("scopes", "tools", "models")
+        linked = {name: query.getlist(name) if name in lists else query[name] for name in query}
+        super().__init__(request, {"days": keys.default_lifetime_days(), **linked})
+        self.offer_to(request.user)
+
+    def check(self) -> None:
+        granting.check_key(actor_of(self.request), self.request.user, self.limits(), self.lifetime)
+        self.require_tools()
+
+
+class NarrowForm(EditForm, PreviewedForm):
+    days = forms.IntegerField(
+        label="Expire sooner, in (days)", min_value=1, max_value=LONGEST_KEY_DAYS, required=False
+    )
+
+    accept_label = "Narrow it anyway"
+
+    def __init__(self, request: Request, credential: Credential) -> None:
+        self.credential, held = credential, credential.limits
+        super().__init__(request, as_fields(held))
+        self.offer_to(credential.owner, held.models)
+        for field in ("scopes", "tools", "models"):
+            offered = [value for value, _ in self.fields[field].widget.choices]
+            kept = offered if getattr(held, field) is None else list(getattr(held, field))
+            self.initial[field] = kept
+            self.disable(field, [name for name in offered if name not in kept], "Not granted")
+
+    @property
+    def preview(self) -> Preview:
+        principal = principal_of(self.credential)
+        principal.limits = self.limits()
+        return Preview(principal)
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return super().expires_at or self.credential.expires_at
+
+    def check(self) -> None:
+        granting.check_narrowing(self.credential, self.limits(), self.lifetime)
+
+    def warnings(self) -> Sequence[str]:
+        if Preview(principal_of(self.credential)).names and not self.preview.names:
+            return ["It would have no tools left, and that cannot be undone."]
+        return []
+
+
+class RenameForm(EditForm, Dialog):
+    name = forms.CharField(max_length=LONGEST_NAME)
+
+
+class RotateForm(Dialog):
+    overlap_hours = forms.TypedChoiceField(
+        label="The current secret stops working",
+        coerce=int,
+        choices=[
+            (0, "Now"),
+            (1, "In an hour"),
+            (24, "In a day"),
+            (72, "In 3 days"),
+            (keys.LONGEST_OVERLAP_HOURS, "In 7 days"),
+        ],
+    )

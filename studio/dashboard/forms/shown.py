@@ -1,0 +1,66 @@
+"""Makes a submission carry what its page showed, and asks again if that is no longer true."""
+
+import json
+from collections.abc import Sequence
+
+from django import forms
+
+from studio.core.crypto import derived_key
+from studio.dashboard.forms.base import Form
+
+# The code of an error that only asks the person to look again.
+ASKS_AGAIN = "asks_again"
+
+
+def digest_of(*facts: object) -> str:
+    """Keyed, since the facts may include a secret."""
+    return derived_key("shown:" + json.dumps(facts, sort_keys=True, default=str)).hex()[:32]
+
+
+class ShownForm(Form):
+    """Valid only if `shows` is what its page showed, and its `warnings` have been accepted."""
+
+    outdated = "This has changed since you opened it, so nothing was done. Check it again."
+    accept_label = "Go on"
+    # Set when the person has yet to accept the warnings.
+    to_accept = ""
+
+    def shows(self) -> object:
+        """Returns what the page says will happen, as values that JSON can hold."""
+        return None
+
+    def check(self) -> None:
+        """Raises the `Refusal` that the flow would, and changes nothing."""
+
+    def warnings(self) -> Sequence[str]:
+        """Returns what the valid values would destroy. Each needs a second, explicit yes."""
+        return ()
+
+    @property
+    def shown(self) -> str:
+        return digest_of(self.shows())
+
+    def hidden_state(self) -> dict[str, str]:
+        """Returns the hidden inputs that the page must send back."""
+        return {"shown": self.shown}
+
+    def ask_again(self, message: str) -> None:
+        self.add_error(None, forms.ValidationError(message, code=ASKS_AGAIN))
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if self.is_bound and not self.errors:
+            with self.showing_refusals():
+                self.check()
+            if not self.errors:
+                self._require_seen()
+
+    def _require_seen(self) -> None:
+        if self.data.get("shown") != self.shown:
+            self.ask_again(self.outdated)
+        warnings = self.warnings()
+        acceptance = digest_of(self.shown, warnings)
+        if warnings and self.data.get("accepted") != acceptance:
+            self.to_accept = acceptance
+            for warning in warnings:
+                self.ask_again(warning)

@@ -1,0 +1,88 @@
+"""Searches that may hold a pasted secret: keeping it out of the URL, and finding its credential."""
+
+import re
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse, QueryDict
+
+from studio.core.crypto import digest
+from studio.core.fields import folded, split_words
+from studio.core.logs import redact
+from studio.credentials import keyformat
+from studio.credentials.models import ID_PATTERN, KeySecret
+from studio.dashboard.submit_once import allow_repeat
+from studio.errors import Refusal
+from studio.oauth.models import AccessToken, RefreshToken
+
+# Whole ones first, since a browser may join pasted lines. A shorter piece helps nobody guess.
+_SECRET = re.compile(keyformat.PATTERN.pattern + r"|st[ar]_[\w-]{43}|\bst[kars]_[\w-]{20,}")
+_IDENTIFIER = re.compile(ID_PATTERN.pattern + r"|st[kars]_\S*")
+_MOST_SECRETS = 100
+_LONGEST_SEARCH = 2500
+
+
+def _stand_in(secret: str) -> str:
+    """Returns its credential's id or, for an unknown secret, the little that may be shown."""
+    hashed = digest(secret)
+    for found in (
+        KeySecret.objects.filter(pk=hashed),
+        AccessToken.objects.filter(token_checksum=hashed),
+        RefreshToken.objects.filter(token_checksum=hashed),
+    ):
+        if credential_id := found.values_list("credential_id", flat=True).first():
+            return str(credential_id)
+    if keyformat.is_well_formed(secret):
+        return keyformat.fragment(secret)
+    return keyformat.head(secret) if secret.startswith(keyformat.PREFIX) else f"{secret[:4]}…"
+
+
+def _without_secrets(text: str) -> str:
+    secrets = dict.fromkeys(_SECRET.findall(text))
+    if len(secrets) > _MOST_SECRETS:
+        raise Refusal(f"Search for at most {_MOST_SECRETS} keys at once.")
+    if secrets:
+        ids = (match[0] for match in ID_PATTERN.finditer(_SECRET.sub(" ", text)))
+        text = " ".join(dict.fromkeys([*ids, *map(_stand_in, secrets)]))
+    if len(text) > _LONGEST_SEARCH:
+        raise Refusal(f"A search is at most {_LONGEST_SEARCH:,} characters.")
+    return redact(text.replace("\x00", "").strip())
+
+
+def redirect_search(request: HttpRequest, path: str = "") -> HttpResponse | None:
+    """Returns a redirect to the same search as a URL without secrets, unless it is one already.
+
+    Search forms are posted for this reason.
+    """
+    posted = request.method == "POST"
+    if not (posted or any(map(_SECRET.search, map(str, request.GET.values())))):
+        return None
+    query = QueryDict(mutable=True)
+    for name, values in (request.POST if posted else request.GET).lists():
+        if name != "csrfmiddlewaretoken":
+            query.setlist(name, list(filter(None, map(_without_secrets, values))))
+    allow_repeat(request)
+    location = f"{path or request.path}?{query.urlencode()}".removesuffix("?")
+    return HttpResponse(status=303, headers={"Location": location})
+
+
+def by_identifiers(text: str) -> Q | None:
+    """Matches credentials by a list of ids and key fragments. None if the text is not one."""
+    words = split_words(text)
+    if not (words and all(map(_IDENTIFIER.fullmatch, words))):
+        return None
+    found = Q(pk__in=words)
+    secrets = Q()
+    for word in words:
+        if "…" in word:
+            secrets |= Q(fragment=word)
+        elif word.startswith(keyformat.PREFIX):
+            secrets |= Q(fragment__startswith=keyformat.head(word))
+    if secrets:
+        found |= Q(pk__in=KeySecret.objects.filter(secrets).values("credential_id"))
+    # A name can begin as a key does.
+    could_be_a_name = "…" not in text and not ID_PATTERN.search(text)
+    return found | by_name(text) if could_be_a_name else found
+
+
+def by_name(text: str) -> Q:
+    return Q(folded_name__contains=folded(text))

@@ -1,0 +1,28 @@
+"""Helpers for a tab in Chromium."""
+
+
+def slow_down(tab, milliseconds=200):
+    devtools = tab.context.new_cdp_session(tab)
+    devtools.send("Network.enable")
+    link = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    devtools.send("Network.emulateNetworkConditions", link | {"latency": milliseconds})
+    return tab
+
+
+def fill_in(form, fields):
+    """Sets a form's fields by their names. A list is of the boxes to leave ticked."""
+    for name, value in fields.items():
+        field = form.locator(f"[name={name}]")
+        if isinstance(value, list):
+            for box in field.all():
+                box.set_checked(box.get_attribute("value") in value)
+        elif field.get_attribute("type") == "checkbox":
+            field.set_checked(bool(value))
+        elif field.evaluate("field => field.tagName") == "SELECT":
+            field.select_option(str(value))
+        else:
+            field.fill(str(value))
+
+
+def previewed(tab):
+    return [row.get_attribute("data-tool") for row in tab.locator("[data-tool]").all()]

@@ -1,0 +1,36 @@
+"""A mail server on loopback that keeps what it is sent."""
+
+import socketserver
+import threading
+from email import message_from_bytes
+
+
+class _Smtp(socketserver.StreamRequestHandler):
+    def handle(self):
+        if self.server.down:
+            return
+        self.wfile.write(b"220 ready\r\n")
+        for line in self.rfile:
+            if line.upper().startswith(b"DATA"):
+                self.wfile.write(b"354 go on\r\n")
+                message = message_from_bytes(b"".join(iter(self.rfile.readline, b".\r\n")))
+                self.server.subjects.append(message["Subject"])
+                self.server.bodies.append(message.get_payload(decode=True).decode())
+            self.wfile.write(b"221 bye\r\n" if line.upper().startswith(b"QUIT") else b"250 ok\r\n")
+
+
+class Mailbox(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Smtp)
+        self.subjects, self.bodies, self.down = [], [], False
+        self.url = f"smtp://127.0.0.1:{self.server_address[1]}"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
