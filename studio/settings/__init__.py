@@ -182,8 +182,9 @@ MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_TOTP_ISSUER = "Scope Studio"
 MFA_TOTP_TOLERANCE = 1
-SOCIALACCOUNT_ADAPTER = "studio.dashboard.signin.SingleSignOnAdapter"
+SOCIALACCOUNT_ADAPTER = "studio.dashboard.single_sign_on.SingleSignOnAdapter"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
+OIDC_TRUSTED_DOMAINS = env.domains("STUDIO_OIDC_TRUSTED_DOMAINS")
 _identity_providers = env.identity_providers()
 SOCIALACCOUNT_PROVIDERS = {
     "openid_connect": {"OAUTH_PKCE_ENABLED": True, "APPS": _identity_providers}

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -105,6 +106,14 @@ def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
         return [ipaddress.ip_network(v, strict=False) for v in text(name).replace(",", " ").split()]
     except ValueError as error:
         raise ImproperlyConfigured(f"{name}: {error}.") from None
+
+
+def domains(name: str) -> frozenset[str]:
+    values = [value.removeprefix("@") for value in text(name).lower().replace(",", " ").split()]
+    for value in values:
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+)+", value):
+            raise ImproperlyConfigured(f"{name}: {value!r} is not a domain like example.com.")
+    return frozenset(values)
 
 
 def redirect_schemes() -> frozenset[str]:
