@@ -32,7 +32,10 @@ on("input", "#form", (form, event) => {
 // A typed limit is on the screen already, so it may wait for the preview. Tools must be seen.
 function heldForPreview(form, submitter) {
   if (form.id !== "form" || behind !== "typing" || submitter?.name === "deny") return false;
-  held = () => form.requestSubmit(submitter);
+  const notices = () => [...live().querySelectorAll(".notice")].map((notice) => notice.textContent);
+  const read = notices();
+  // A warning that comes with the preview has yet to be read.
+  held = () => notices().every((text) => read.includes(text)) && form.requestSubmit(submitter);
   return true;
 }
 
@@ -76,7 +79,7 @@ on("change", "[data-largest]", (input) => {
 // A live form's values go into the URL, where a secret pasted by mistake must not.
 on("htmx:configRequest", "form[data-live]", (form, { detail }) => {
   for (const { name, value } of form.querySelectorAll("[type=text], textarea")) {
-    detail.parameters[name] = value.replace(/(st[kars]_)[\w-]{20,}/g, "$1…");
+    detail.parameters[name] = value.replace(/(st[kars]_)(?=[\w-]*[A-Z])[\w-]{20,}/g, "$1…");
   }
 });
 

@@ -3,6 +3,7 @@
 import re
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from studio.accounts.links import password_link
@@ -25,7 +26,7 @@ def test_an_assistants_request_waits_for_a_required_second_factor(person, policy
     held_up = person.web.get(Flow(person).path(), follow=True)
     assert "requires a second factor" in held_up.text and "Continue" not in held_up.text
     _, recovery_codes = add_authenticator_app(person)
-    assert CONSENT in person.web.get(recovery_codes.one(".notice a.button")["href"]).text
+    assert CONSENT in person.web.get(recovery_codes.one("#onward a")["href"]).text
     assert "Continue" not in person.web.get("/accounts/2fa/").text
 
 
@@ -98,3 +99,58 @@ def test_another_site_cannot_fill_in_a_form(person):
 def test_reopening_the_authenticator_set_up_keeps_its_secret(person):
     pages = [person.web.get("/accounts/2fa/totp/activate/") for _ in range(2)]
     assert len({page.one("#authenticator-secret").get_text() for page in pages}) == 1
+
+
+def sent_while_signed_out(person, page, **fields):
+    """Returns a visitor who is at the sign-in page, with a form waiting."""
+    target, fields = person.web.fill(page, **fields)
+    visitor = Visitor(person.url)
+    assert "/accounts/login/" in visitor.post(target, fields, follow=False).location
+    return visitor
+
+
+def test_a_draft_is_not_shown_for_another_clients_request(person):
+    asks_all, asks_little = Flow(person), Flow(person)
+    visitor = sent_while_signed_out(person, asks_all.consent(), allow="").adopt_session(person.user)
+    page = visitor.get(asks_little.path(scope="models"))
+    assert [box["value"] for box in page.html.select("[name=scopes][checked]")] == ["models"]
+    assert "as you left it" in visitor.get(asks_all.path()).text
+
+
+def test_a_draft_is_not_shown_to_another_person(person, outsider):
+    visitor = sent_while_signed_out(person, "/keys/new/", name="A private plan")
+    assert (
+        "private plan" not in visitor.adopt_session(outsider.user).get("/keys/new/").response.text
+    )
+    assert "private plan" in visitor.adopt_session(person.user).get("/keys/new/").response.text
+
+
+@pytest.mark.parametrize("cookie", ["studio_session", "studio_csrf"])
+def test_an_export_is_not_made_without_its_filter(new_person, new_tab, cookie):
+    admin = new_person(admin=True, password=PASSWORD)
+    tab = new_tab(admin)
+    tab.goto(filtered := f"{admin.url}/admin/activity/?credential=alpha")
+    tab.context.clear_cookies(name=cookie)
+    # Another tab takes a new token.
+    tab.context.new_page().goto(f"{admin.url}/keys/new/")
+    tab.get_by_role("button", name="CSV").click()
+    expect(tab.get_by_text("nothing was done")).to_be_visible()
+    if cookie == "studio_session":
+        sign_in(tab, admin)
+    expect(tab).to_have_url(filtered)
+
+
+def test_an_admins_abandoned_page_does_not_wait_for_a_member(new_person):
+    person = new_person(password=PASSWORD)
+    visitor = Visitor(person.url)
+    visitor.get("/admin/people/")
+    assert visitor.sign_in(person.email, PASSWORD).status == 200
+
+
+def test_a_second_sign_in_tab_says_whose_account_is_open(new_person):
+    first, second = new_person(password=PASSWORD), new_person(password=PASSWORD)
+    visitor = Visitor(first.url)
+    waiting = visitor.get("/accounts/login/")
+    visitor.sign_in(first.email, PASSWORD)
+    page = visitor.submit(waiting, login=second.email, password=PASSWORD)
+    assert f"You are signed in as {first.email} already" in page.text

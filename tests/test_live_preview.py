@@ -1,5 +1,7 @@
 """The preview beside a form is what the form then grants."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -139,3 +141,25 @@ def test_a_secret_pasted_into_the_tester_stays_out_of_the_url(person, assistant,
     tab.get_by_label("X-MCP-Tools").fill(f"get_credits,{assistant.secret}")
     expect(tab.get_by_text("this 1 tool")).to_be_visible()
     assert not any(assistant.secret[8:20] in url for url in [*visited, tab.url])
+
+
+@pytest.mark.parametrize("emptied", ["scopes", "models"])
+def test_enter_does_not_accept_a_warning(person, new_tab, emptied):
+    key, tab = person.key(models=("qr-code",)), new_tab(person)
+    held = key.credential.limits
+    tab.goto(f"{key.page}narrow/")
+    for box in tab.locator(f"[name={emptied}]:enabled").all():
+        box.uncheck()
+    for _ in range(3):
+        with tab.expect_navigation():
+            tab.locator("[name=days]").press("Enter")
+    expect(tab.get_by_text(re.compile("It would have no .* cannot be undone"))).to_be_visible()
+    key.credential.refresh_from_db()
+    assert key.credential.limits == held
+
+
+def test_a_name_may_begin_as_a_key_does(person):
+    person.web.submit(
+        "/keys/new/", name=(name := "stk_backup_for_the_production_db"), scopes="read"
+    )
+    assert person.user.credentials.get().name == name

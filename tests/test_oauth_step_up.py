@@ -98,3 +98,31 @@ def test_changing_account_keeps_the_request(person, new_person, new_tab):
     tab.get_by_label("Password").fill(PASSWORD)
     tab.keyboard.press("Enter")
     expect(tab.get_by_text(f"You are signed in as {other.email}")).to_be_visible()
+
+
+def test_connecting_again_does_not_add_to_an_unspent_budget(person):
+    flows = [oauth.connect(person, budget=3)]
+    for _ in range(2):
+        flows.append(flow := Flow(person, flows[0].client_id))
+        page = flow.consent()
+        assert "Both connections spend from one budget" in page.text
+        flow.approve(page, sees_preview=False).exchange()
+    first, second, third = (flow.assistant for flow in flows)
+    reserved = first.reserve()
+    second.start(wait=True)
+    assert third.call("get_credits")["budgetRemaining"] == 1
+    first.call("cancel_generation", generationId=reserved["generationId"])
+    third.start(wait=True)
+    first.start(wait=True)
+    for assistant in (first, second, third):
+        assert "budget" in assistant.error("generate", modelId="qr-code", prompt="x")
+
+
+def test_a_quick_enter_does_not_outrun_the_warning(person, narrowed, new_tab):
+    tab = new_tab(person)
+    tab.goto(Flow(person, narrowed.client_id).path())
+    tab.locator("[name=budget]").fill("")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#loosened")).to_be_visible()
+    tab.wait_for_load_state("networkidle")
+    assert person.user.credentials.count() == 1

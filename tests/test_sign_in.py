@@ -53,7 +53,7 @@ def test_guessing_is_throttled(installation):
 def test_an_authenticator_app_recovery_codes_and_their_reset(new_person, admin):
     person = new_person(password=PASSWORD)
     secret, shown = add_authenticator_app(person)
-    recovery_code = shown.one("textarea").get_text().split()[0]
+    recovery_code = shown.one("#recovery_codes").get_text().split()[0]
     assert secret not in str(list(Authenticator.objects.filter(user=person.user).values()))
     assert Event.objects.filter(owner=person.user, action="person.totp_activated").exists()
     for proof in (code(secret, 1), recovery_code):

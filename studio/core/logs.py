@@ -5,7 +5,8 @@ import logging
 import re
 from datetime import UTC, datetime
 
-_SECRETS = re.compile(r"\b(st[kars]_|signature=|token=)[\w:.%-]{20,}")
+# A random secret has capitals, which a name like stk_backup_for_production has not.
+_SECRETS = re.compile(r"\b(st[kars]_(?=[\w-]*[A-Z])|signature=|token=)[\w:.%-]{20,}")
 
 
 def redact(text: str) -> str:

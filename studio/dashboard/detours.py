@@ -14,6 +14,7 @@ from django.utils.encoding import escape_uri_path
 
 from studio.accounts.sessions import SessionStore
 from studio.core.public import is_our_origin
+from studio.dashboard.forms.shown import digest_of
 from studio.dashboard.submit_once import allow_repeat
 from studio.dashboard.views.errors import message_page
 
@@ -23,6 +24,8 @@ _DRAFT_COOKIE = "studio_draft"
 _KEPT_FOR = timedelta(hours=1)
 # Anyone can leave one, so it is bounded.
 _LARGEST_ANONYMOUS_DRAFT = 2**18
+# Those forms hold passwords and codes, which are never kept.
+_PASSWORD_PATHS = ("/accounts/", "/setup", "/welcome")
 _ORIGIN = re.compile(r"^\w+://[^/]*")
 
 
@@ -31,17 +34,25 @@ def _cookie_options() -> dict[str, Any]:
     return {"max_age": _KEPT_FOR, "httponly": True, "samesite": "Lax", "secure": secure}
 
 
+def author_of(request: HttpRequest) -> str:
+    """Returns what a form carries, so that its draft is shown only to the person who typed it."""
+    return digest_of("author", request.user.pk)
+
+
+def _address(request: HttpRequest) -> str:
+    return digest_of(request.path, sorted(request.GET.lists()))
+
+
 def _keep_draft(request: HttpRequest, response: HttpResponse) -> None:
     """Stores what was posted as a session of its own, which is encrypted and expires."""
-    # Those forms hold passwords and codes, which are never kept.
-    if request.method != "POST" or request.path.startswith(("/accounts/", "/setup", "/welcome")):
+    if "author" not in request.POST or request.path.startswith(_PASSWORD_PATHS):
         return
     fields = request.POST.urlencode()
     if len(fields) > _LARGEST_ANONYMOUS_DRAFT and not request.user.is_authenticated:
         messages.warning(request, "That form was too large to keep. Sign in, then go back to it.")
         return
     draft = SessionStore()
-    draft.update({"path": request.path, "fields": fields})
+    draft.update({"address": _address(request), "fields": fields})
     draft.set_expiry(_KEPT_FOR.seconds)
     draft.create()
     path = escape_uri_path(request.path)
@@ -49,22 +60,38 @@ def _keep_draft(request: HttpRequest, response: HttpResponse) -> None:
 
 
 def take_draft(request: HttpRequest) -> QueryDict | None:
-    """Returns, once, what was posted to this page before a detour."""
+    """Returns, once, what this person posted to this very address before a detour."""
     if _DRAFT_COOKIE not in request.COOKIES or "HX-Request" in request.headers:
         return None
     draft = SessionStore(request.COOKIES[_DRAFT_COOKIE])
-    if draft.get("path") != request.path:
+    fields = QueryDict(draft.get("fields", ""), mutable=True)
+    if (draft.get("address"), fields.get("author")) != (_address(request), author_of(request)):
         return None
-    fields = QueryDict(draft["fields"], mutable=True)
     draft.delete()
     messages.info(request, "This has not been sent yet. It is as you left it.")
     return fields
 
 
+def _page_of_plain_button(request: HttpRequest) -> str:
+    """Returns the page of a posted search or button, or "" for a form that can be shown again.
+
+    Opening such a form's target without its values would do something else, like exporting
+    every call and not the filtered ones.
+    """
+    if request.method != "POST" or "author" in request.POST:
+        return ""
+    sent_from = request.headers.get("Referer", "")
+    origin = _ORIGIN.match(sent_from)
+    if request.path.startswith(_PASSWORD_PATHS) or not (origin and is_our_origin(origin[0])):
+        return ""
+    messages.info(request, "Your sign-in had changed, so nothing was done. Try it again.")
+    return "/" + sent_from[origin.end() :].lstrip("/\\")
+
+
 def _interrupted_page(request: HttpRequest) -> str:
     polling = request.method == "GET" and request.headers.get("HX-Target") != "modal"
     polled_from = _ORIGIN.sub("", request.headers.get("HX-Current-URL", ""))
-    return (polling and polled_from) or request.get_full_path()
+    return (polling and polled_from) or _page_of_plain_button(request) or request.get_full_path()
 
 
 def detour(request: HttpRequest, via: str) -> HttpResponse:
@@ -82,7 +109,10 @@ def detour(request: HttpRequest, via: str) -> HttpResponse:
 
 def return_page(request: HttpRequest) -> str:
     """Returns the page that a detour interrupted, or "" if there is none."""
-    return request.get_signed_cookie(_RETURN_COOKIE, "", _RETURN_COOKIE, _KEPT_FOR) or ""
+    page = request.get_signed_cookie(_RETURN_COOKIE, "", _RETURN_COOKIE, _KEPT_FOR) or ""
+    # Someone else may have left it in this browser.
+    forbidden = page.startswith("/admin/") and not getattr(request.user, "is_admin", False)
+    return "" if forbidden else page
 
 
 def forget_once_returned(request: HttpRequest, response: HttpResponse) -> None:
@@ -100,10 +130,14 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
             "blocked, or the address in your browser is not the one in STUDIO_URL."
         )
         return message_page("This form has expired", advice, 403)
+    if signed_in_since and request.POST.get("login", "").strip().lower() != str(request.user):
+        notice = f"You are signed in as {request.user} already. Sign out to use another account."
+        messages.warning(request, notice)
     query = request.GET.copy()
     if onward := request.POST.get("next"):
         query["next"] = onward
-    response = redirect(f"{request.path}?{query.urlencode()}".removesuffix("?"))
+    same_page = f"{request.path}?{query.urlencode()}".removesuffix("?")
+    response = redirect(_page_of_plain_button(request) or same_page)
     _keep_draft(request, response)
     allow_repeat(request)
     return response

@@ -69,7 +69,8 @@ class AccountAdapter(DefaultAccountAdapter):
         **kwargs: Any,
     ) -> None:
         # The page that follows says as much, and on the consent page it would distract.
-        if not (message_template or "").endswith(("logged_in.txt", "logged_out.txt")):
+        obvious = ("logged_in.txt", "logged_out.txt", "recovery_codes_generated.txt")
+        if not (message_template or "").endswith(obvious):
             super().add_message(request, level, message_template, *args, **kwargs)
 
     def send_notification_mail(self, template_prefix: str, user: Any, *_: Any, **__: Any) -> None:

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from studio.accounts import links
+from studio.accounts.models import Policy, User
 from studio.core.public import parse_address
 from studio.credentials.models import Credential
 from studio.credentials.principal import principal_of
@@ -25,7 +26,16 @@ register = template.Library()
 _TONES = {
     "good": ("active", "completed", "ok", "on"),
     "busy": ("queued", "processing", "admin"),
-    "warn": ("expiring", "reserved", "refused", "idle", "never used", "invited", "unavailable"),
+    "warn": (
+        "expiring",
+        "reserved",
+        "refused",
+        "idle",
+        "never used",
+        "invited",
+        "unavailable",
+        "paused",
+    ),
     "bad": ("failed", "revoked", "leaked", "error", "blocked", "deactivated"),
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
@@ -91,6 +101,11 @@ def nav_link(context: template.Context, route: str, label: str, icon: str) -> di
 register.inclusion_tag("forms/summary.html", takes_context=True)(summary.error_summary)
 
 
+@register.filter
+def lines(texts: list[str]) -> str:
+    return "\n".join(texts)
+
+
 @register.simple_tag(takes_context=True)
 def waiting_page(context: template.Context) -> str:
     """The page that a required second factor held up, once there is one."""
@@ -102,3 +117,8 @@ def waiting_page(context: template.Context) -> str:
 def gallery_filters(context: template.Context) -> str:
     """The query that leads back to the gallery as it was filtered."""
     return gallery_query(context["request"])
+
+
+@register.inclusion_tag("parts/storage.html")
+def storage_figure(owner: User) -> dict[str, Any]:
+    return {"owner": owner, "quota_mb": Policy.current().storage_quota_mb}

@@ -9,22 +9,36 @@ from django.utils import timezone
 
 from studio.core import compiled
 from studio.core.lookups import Lookup
-from studio.ledger.models import DailySpend, Entry
+from studio.ledger.models import DailySpend, Entry, SharedBudget
 
 
 @compiled.update
-def _add_to_day(spender: str, day: date, amount: int) -> compiled.Change:
-    return DailySpend.objects.filter(spender=spender, day=day), {"credits": F("credits") + amount}
+def _add_to_day(spender: str, day: date, own: int, carried: int) -> compiled.Change:
+    added = {"credits": F("credits") + own, "carried": F("carried") + carried}
+    return DailySpend.objects.filter(spender=spender, day=day), added
+
+
+@compiled.select
+def _sharing_with(spender: str) -> QuerySet[SharedBudget, tuple[str]]:
+    pool = SharedBudget.objects.filter(pk=spender).values("pool")
+    return SharedBudget.objects.filter(pool__in=pool).exclude(pk=spender).values_list("pk")
 
 
 def count(held: Entry, amount: int) -> None:
     """Towards the day of the hold. The spender's account must be locked."""
-    if held.spender and not _add_to_day(held.spender, held.at.date(), amount):
-        DailySpend.objects.create(spender=held.spender, day=held.at.date(), credits=amount)
+    if not held.spender:
+        return
+    day = held.at.date()
+    others = [(other, 0, amount) for (other,) in _sharing_with(held.spender)]
+    for spender, own, carried in [(held.spender, amount, 0), *others]:
+        if not _add_to_day(spender, day, own, carried):
+            DailySpend.objects.create(spender=spender, day=day, credits=own, carried=carried)
 
 
-def carry_over(earlier: str, spender: str) -> None:
-    """Starts a new spender's budget where an earlier one's stands, so a spent cap stays spent."""
+def share(earlier: str, spender: str) -> None:
+    """Counts what either has spent, or will, against both budgets. Lock their account first."""
+    shared, _ = SharedBudget.objects.get_or_create(spender=earlier, defaults={"pool": earlier})
+    SharedBudget.objects.create(spender=spender, pool=shared.pool)
     DailySpend.objects.bulk_create(
         DailySpend(spender=spender, day=row.day, carried=row.credits + row.carried)
         for row in DailySpend.objects.filter(spender=earlier)

@@ -50,9 +50,16 @@ class DailySpend(models.Model):
     spender = models.CharField(max_length=20)
     day = models.DateField()
     credits = models.PositiveBigIntegerField(default=0)
-    # What the connection that it follows had spent that day. It counts for the budget alone.
+    # What those who share its budget spent that day. It counts for the budget alone.
     carried = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["spender", "day"], name="one_spend_a_day")]
         indexes = [models.Index(fields=["day", "spender", "credits"], name="spend_by_day")]
+
+
+class SharedBudget(models.Model):
+    """Spenders in the same pool have all of the pool's spending counted against their budgets."""
+
+    spender = models.CharField(max_length=20, primary_key=True)
+    pool = models.CharField(max_length=20, db_index=True)

@@ -15,7 +15,7 @@ from studio.credentials.changes import lock_owner
 from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential, Kind, new_id
 from studio.errors import Outdated, Refusal
-from studio.ledger import budgets
+from studio.ledger import book, budgets
 from studio.oauth import clients, protocol, redirects
 from studio.oauth.discovery import require_our_resource
 from studio.oauth.models import Client, Connection
@@ -116,8 +116,8 @@ def approve(
 ) -> str:
     """Makes a new connection, and returns where to send the person.
 
-    `earlier` is the connection that the person was shown. What it spent counts against the new
-    one's budget, or an assistant could lift a spent cap by asking to connect again.
+    `earlier` is the connection that the person was shown. The two share one budget, or an
+    assistant could lift its cap by asking to connect again.
     """
     owner = lock_owner(owner, limits)
     if request.earlier_connection(owner) != earlier:
@@ -135,7 +135,8 @@ def approve(
         **asdict(limits),
     )
     if earlier and earlier.budget is not None:
-        budgets.carry_over(earlier.pk, credential.pk)
+        book.lock(owner.pk)
+        budgets.share(earlier.pk, credential.pk)
     Connection.objects.create(credential=credential, client=client, returns_to=request.returns_to)
     summary = f"Approved “{credential.name}” with {limits.describe()}"
     record(actor, "connection.approved", credential.pk, summary, owner.pk)

@@ -27,5 +27,8 @@ class ActionForm(ShownForm):
             return super().get_initial_for_field(field, field_name)
         return field.widget.value_from_datadict(self.draft, self.files, field_name)
 
+    def hidden_state(self) -> dict[str, str]:
+        return super().hidden_state() | {"author": detours.author_of(self.request)}
+
     def is_valid(self) -> bool:
         return not wants_preview(self.request) and super().is_valid()

@@ -61,7 +61,7 @@ class EditForm(ShownForm):
             field, typed = self.fields[name], self[name].data
             if not field.has_changed(now, typed):
                 continue
-            notice = f"{self[name].label} was changed to {_in_words(now)} after you opened this."
+            notice = f"“{self[name].label}” was changed to {_in_words(now)} after you opened this."
             if field.has_changed(earlier.get(name), typed):
                 notices.append(f"{notice} Saving again replaces that with yours.")
             else:

@@ -63,7 +63,7 @@ def create(request: Request) -> HttpResponse:
 def _rotation_notes(credential: Credential) -> dict[str, str]:
     """Says what would end sooner than the overlap that the person chooses."""
     notes: dict[str, str] = {
-        secret.fragment: format_html(
+        f"Older secret {secret.fragment}": format_html(
             "Stops working {}, or at the time you choose if that is sooner", ago(secret.ends_at)
         )
         for secret in keys.previous_secrets(credential)
