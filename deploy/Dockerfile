@@ -1,4 +1,5 @@
 # From the root of a clone: docker build -f deploy/Dockerfile -t scope-studio .
+# Run it with --stop-timeout 21900, so that `docker stop` lets paid jobs finish.
 FROM python:3.11-slim
 
 # Add heic and speech here if you want them. Both bring GPL code into the image.

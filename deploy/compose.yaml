@@ -7,6 +7,8 @@ x-studio: &studio
   build: { context: .., dockerfile: deploy/Dockerfile }
   init: true
   restart: unless-stopped
+  # It stops as soon as paid jobs have finished, which a model's time limit can put 6 hours off.
+  stop_grace_period: 21900s
   environment:
     STUDIO_URL: ${STUDIO_URL:?the address that people will use}
     STUDIO_TRUSTED_PROXIES: ${STUDIO_TRUSTED_PROXIES:-}

@@ -69,7 +69,7 @@ def no_crash_in_the_server(request):
     running = request.getfixturevalue("server") if "server" in request.fixturenames else None
     before = len(running.log) if running else 0
     yield
-    assert not running or "Traceback" not in running.log[before:], running.log[before:]
+    assert not running or "\nTraceback" not in running.log[before:], running.log[before:]
 
 
 @pytest.fixture

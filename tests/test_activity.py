@@ -222,3 +222,16 @@ def test_changes_by_who_made_them(admin, person, assistant):
     assert first_words(admin.email.upper()) == first_words(admin.email[:9]) == ["Revoked"]
     assert first_words("Command line") == ["Issued", "Granted", "Added"]
     assert first_words("nobody") == []
+
+
+def test_a_streamed_call_is_logged_as_it_ended(assistant):
+    reserved = assistant.reserve()["generationId"]
+    accept = {"Accept": "application/json, text/event-stream"}
+    for arguments in ({"generationId": reserved, "timeoutSeconds": 1}, {"generationId": "none"}):
+        call = {"name": "wait_generation", "arguments": arguments, "_meta": {"progressToken": 1}}
+        assistant.post("tools/call", call, accept)
+    with assistant.open_wait(reserved):
+        pass
+    _, answered, failed, dropped = logged(assistant, 4)
+    assert (answered.outcome, failed.outcome) == ("ok", "error")
+    assert dropped.outcome != "ok" and dropped.reason == "disconnected"

@@ -125,7 +125,7 @@ def test_revoking_all_that_match(admin, person, outsider, by):
         "client": ({"client": Client.objects.get(client_id=flow.client_id).pk}, [200, 200, 401]),
         "bad filter": ({"person": "nobody"}, [200, 200, 200]),
     }[by]
-    asked = admin.web.post("/admin/credentials/", {"which": "matching", **fields})
+    asked = admin.web.post("/admin/credentials/revoke/", {"which": "matching", **fields})
     if 401 in expected:
         assert f"Revoke {expected.count(401)} credential" in asked.text
         admin.web.submit(asked, reason="Spring cleaning")
@@ -308,7 +308,7 @@ def test_an_older_tab_does_not_turn_the_second_factor_off(admin, policy):
     older = admin.web.get("/admin/settings/")
     policy(require_second_factor=True)
     asked = admin.web.submit(older, longest_key_days=30)
-    assert "Require a second factor was changed to on" in asked.problems
+    assert "“Require a second factor” was changed to on" in asked.problems
     admin.web.submit(asked)
     assert (Policy.current().require_second_factor, Policy.current().longest_key_days) == (True, 30)
 

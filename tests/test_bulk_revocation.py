@@ -20,7 +20,7 @@ def test_a_key_made_after_the_count_is_left_and_said_to_be(admin, person, new_ta
 def test_another_set_of_the_same_size_is_asked_about_again(admin, person):
     leaving, joining = person.key(name="Old script"), person.key(name="Production")
     query = {"which": "matching", "person": person.user.pk, "q": "script"}
-    dialog = admin.web.post("/admin/credentials/", query)
+    dialog = admin.web.post("/admin/credentials/revoke/", query)
     for key, name in ((leaving, "Old"), (joining, "Production script")):
         person.web.submit(key.page + "rename/", name=name)
     asked = admin.web.submit(dialog)

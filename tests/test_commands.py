@@ -220,7 +220,7 @@ def test_a_backup_made_while_serving_restores_whole(tmp_path):
     assert "has people in it" in original.run("restore", archive).stderr
     (tmp_path / "short.tar").write_bytes(archive.read_bytes()[:20_000])
     assert "not a whole" in copy.run("restore", tmp_path / "short.tar").stderr
-    assert copy.run("restore", archive).returncode == 0
+    assert copy.run("restore", "--resume", archive).returncode == 0
     with copy.serving() as server:
         assistant = Assistant(server.url, key)
         assert (assistant.output(generation_id), assistant.credits()) == (content, (99, 0))

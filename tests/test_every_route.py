@@ -28,7 +28,7 @@ SIGNED_IN = """
     mfa_generate_recovery_codes mfa_download_recovery_codes mfa_list_webauthn mfa_add_webauthn
     mfa_reauthenticate_webauthn mfa_remove_webauthn mfa_edit_webauthn socialaccount_connections
 """
-OWNER_OR_ADMIN = "credential credential-revoke"
+OWNER_OR_ADMIN = "credential credential-revoke credential-pause credential-resume"
 OWNER = """
     credential-rename credential-narrow credential-narrow-to-use key-rotate key-end-overlap
     generation generation-card generation-output generation-thumbnail generation-cancel
@@ -40,7 +40,7 @@ ADMIN = """
     admin-person-reset-factor admin-person-deactivate admin-person-reactivate admin-clients
     admin-client-new admin-client-edit admin-client-pin admin-client-block admin-client-unblock admin-client-unpin
     admin-models admin-model-new admin-model admin-model-test admin-model-remove admin-activity
-    admin-activity-export admin-settings
+    admin-activity-export admin-settings admin-pause admin-resume
 """
 EXPECTED = {
     name: audience

@@ -51,10 +51,12 @@ def test_each_state_has_its_credentials_in_its_order(admin, person):
     ended, long_ended = (key(person, "Ended", revoked_at=days(-n)) for n in (1, 9))
     idle, long_idle = (key(person, "Idle", n, created_at=days(-n)) for n in (40, 60))
     unused = key(person, "Unused", created_at=days(-70), budget=3)
+    paused = key(person, "Paused", 0, paused_by="owner", paused_at=days(-1), budget=3)
     states.note_use()
     assert {state: found(admin, person, state=state) for state in states.STATES} == {
         "active": [sooner, soon, idle, long_idle, unused],
         "expiring": [sooner, soon],
+        "paused": [paused],
         "idle": [long_idle, idle],
         "never used": [unused],
         "no budget": [sooner, soon, idle, long_idle],
@@ -98,7 +100,10 @@ def test_revoking_more_than_one_batch(admin, person, outsider):
     many_keys(person, 1201, "One of many")
     bystander = outsider.key(name="One of many")
     fields = {"which": "matching", "person": person.user.pk, "state": "active"}
-    assert "Revoked 1,201" in admin.web.submit(admin.web.post("/admin/credentials/", fields)).text
+    assert (
+        "Revoked 1,201"
+        in admin.web.submit(admin.web.post("/admin/credentials/revoke/", fields)).text
+    )
     assert not person.user.credentials.live().exists() and bystander.status() == 200
     assert Event.objects.filter(owner=person.user, action="key.revoked").count() == 1201
 

@@ -7,10 +7,13 @@ import time_machine
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from studio.activity.events import COMMAND_LINE
+from studio.credentials import keys
 from studio.errors import Refusal
+from studio.flows import revoking
 from studio.tools import links
 from studio.tools.registry import TOOLS
-from tests.support.assistant import http
+from tests.support.assistant import Assistant, http
 from tests.support.pictures import opened, picture
 
 
@@ -91,3 +94,16 @@ def test_an_svg_output_is_never_a_page(person, assistant):
         assert reply.headers["x-content-type-options"] == "nosniff"
         policy = reply.headers["content-security-policy"]
         assert "sandbox" in policy and "allow-scripts" not in policy
+
+
+def test_a_leak_report_ends_the_links_that_its_secret_obtained(server, assistant):
+    def links_of(holder):
+        return holder.wait(holder.start())["outputUrl"], holder.reserve()["uploadUrl"]
+
+    leaked = links_of(assistant)
+    successor = Assistant(server.url, keys.rotate(COMMAND_LINE, assistant.credential, 24).key)
+    sound = links_of(successor)
+    revoking.report_leaks(COMMAND_LINE, [assistant.secret])
+    for (output, upload), expected in ((leaked, 403), (sound, 200)):
+        assert http.get(output).status_code == expected
+        assert http.put(upload, content=picture()).status_code == expected

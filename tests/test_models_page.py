@@ -40,6 +40,7 @@ def test_upload_a_workflow_check_the_guesses_and_run_a_test(admin, new_tab):
         tab.get_by_label("Address").fill(comfy.url)
         tab.set_input_files("#id_workflow", json_file({"nodes": [], "links": []}))
         expect(tab.get_by_text("in the editor's format")).to_contain_text("Export (API)")
+        expect(tab.locator(".htmx-settling")).to_have_count(0)
         tab.set_input_files("#id_workflow", json_file(WORKFLOW))
         expect(tab.get_by_label("The prompt goes to")).to_have_value("7.text")
         expect(tab.get_by_label("The seed goes to")).to_have_value("3.seed")

@@ -1,11 +1,15 @@
 """Lost messages and killed workers."""
 
-import json
+from base64 import b64encode
 
+from PIL import Image
+
+from studio.generations.models import MediaModel
 from tests.support import engines
 from tests.support.assistant import Assistant
-from tests.support.engines import WORKFLOW, ComfyUI, OpenAI
+from tests.support.engines import ComfyUI, OpenAI
 from tests.support.installation import until
+from tests.support.pictures import encoded
 
 # Slow enough to be caught running.
 BLURRED = (
@@ -31,24 +35,9 @@ def test_a_lost_message_is_sent_again(installation):
 
 def test_what_becomes_of_each_kind_of_job_when_its_worker_is_killed(installation):
     key = installation.key_for_new_person()["key"]
-    (installation.folder / "workflow.json").write_text(json.dumps(WORKFLOW))
     with OpenAI() as paid, ComfyUI() as comfy:
-        priced = ["--output", "image", "--credits", 10]
-        installation.json(
-            "model", "add", "paid", "--engine", "openai", "--url", f"{paid.url}/v1", *priced
-        )
-        installation.json(
-            "model",
-            "add",
-            "comfy",
-            "--engine",
-            "comfyui",
-            "--url",
-            comfy.url,
-            "--workflow",
-            "workflow.json",
-            *priced,
-        )
+        installation.add_model("paid", paid)
+        installation.add_model("comfy", comfy)
         paid.finish.clear()
         comfy.finish.clear()
         with installation.serving() as server:
@@ -74,19 +63,7 @@ def test_what_becomes_of_each_kind_of_job_when_its_worker_is_killed(installation
 def test_an_output_over_the_limit_fails_with_a_refund(installation):
     key = installation.key_for_new_person()["key"]
     with OpenAI() as engine:
-        installation.json(
-            "model",
-            "add",
-            "voice",
-            "--engine",
-            "openai",
-            "--url",
-            f"{engine.url}/v1",
-            "--output",
-            "audio",
-            "--credits",
-            1,
-        )
+        installation.add_model("voice", engine, output="audio")
         engine.script(
             "/v1/", *(engines.status(200, engines.MP3.ljust(2**20 + over)) for over in (1, 0))
         )
@@ -94,4 +71,15 @@ def test_an_output_over_the_limit_fails_with_a_refund(installation):
             assistant = Assistant(server.url, key)
             assert "over the limit of 1 MiB" in assistant.wait(assistant.start("voice"))["error"]
             assert len(assistant.output(assistant.start("voice"))) == 2**20
-            assert assistant.credits() == (99, 0)
+            assert assistant.credits() == (90, 0)
+
+
+def test_an_output_too_large_for_a_preview_is_delivered(assistant):
+    huge = encoded(Image.new("RGBA", (8192, 8192), "red"), compress_level=1)
+    with OpenAI() as engine:
+        model = engine.add_model()
+        engine.script(
+            "/v1/", engines.status(200, {"data": [{"b64_json": b64encode(huge).decode()}]})
+        )
+        assert assistant.output(assistant.start(model)) == huge
+    MediaModel.objects.filter(pk=model).delete()

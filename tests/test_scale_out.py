@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import services
 from tests.support.assistant import Assistant, at_once, http
-from tests.support.engines import MP4, WORKFLOW, ComfyUI
+from tests.support.engines import MP4, ComfyUI
 from tests.support.installation import Installation, free_port, new_database, until
 from tests.support.people import PASSWORD
 from tests.support.pictures import opened, picture
@@ -97,24 +97,9 @@ def test_machines_that_share_nothing_but_the_services(tmp_path, shared_parts):
 def test_a_large_video_passes_through_s3_in_flat_memory(tmp_path, shared_parts):
     installation = Installation(tmp_path, embedded=True, **shared_parts)
     key = installation.key_for_new_person()["key"]
-    (tmp_path / "workflow.json").write_text(json.dumps(WORKFLOW))
     with ComfyUI() as comfy, installation.serving() as server:
         comfy.extension = "mp4"
-        installation.json(
-            "model",
-            "add",
-            "film",
-            "--engine",
-            "comfyui",
-            "--url",
-            comfy.url,
-            "--workflow",
-            "workflow.json",
-            "--output",
-            "video",
-            "--credits",
-            1,
-        )
+        installation.add_model("film", comfy, output="video")
         assistant = Assistant(server.url, key)
         assert assistant.output(assistant.start("film")).startswith(MP4)
         assert comfy.memory_rise_for_a_video(server, assistant, "film", 200)[1] < 100e6
@@ -160,6 +145,24 @@ def test_moving_from_sqlite_to_postgresql(tmp_path, shared_parts):
         assert assistant.output(assistant.start())
         assert "A secret is stored" in admin.get("/admin/model/paid/").text
     installation.json("user", "create", "new@example.com")
+
+
+def test_a_data_folder_refuses_a_database_that_is_not_its_own(tmp_path, servers):
+    installation = Installation(tmp_path, embedded=True)
+    key_id = installation.key_for_new_person()["id"]
+    own, other = ({"DATABASE_URL": new_database(servers[0].url)} for _ in range(2))
+    assert "has its own embedded database" in installation.run("key", "list", **own).stderr
+    assert installation.run("move-to-postgres", **own).returncode == 0
+    for settings, cause in (({}, "is not set"), (other, "names another")):
+        for command in (["key", "revoke", key_id], ["serve", "--port", 0], ["worker"]):
+            refused = installation.run(*command, **settings)
+            assert refused.returncode == 1 and f"DATABASE_URL {cause}" in refused.stderr
+    assert "DATABASE_URL is not set" in installation.run("backup", "stale.tar").stderr
+    assert "DATABASE_URL is not set" in installation.run("doctor").stdout
+    assert "Revoked" in installation.run("key", "revoke", key_id, **own).stdout
+    # As after a dump is loaded on another host.
+    copy = new_database(servers[0].url, template=own["DATABASE_URL"].rpartition("/")[2])
+    assert key_id in installation.run("key", "list", "--json", DATABASE_URL=copy).stdout
 
 
 def test_metrics_are_private_and_add_up_over_processes(server, installation):

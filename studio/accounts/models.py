@@ -60,6 +60,7 @@ class Policy(models.Model):
     longest_key_days = models.PositiveIntegerField(default=LONGEST_KEY_DAYS)
     keep_outputs_days = models.PositiveIntegerField(null=True, blank=True)
     keep_inputs_days = models.PositiveIntegerField(null=True, blank=True, default=7)
+    storage_quota_mb = models.PositiveIntegerField(null=True, blank=True, default=10 * 1024)
     secret_fingerprint = models.CharField(max_length=64)
 
     @classmethod

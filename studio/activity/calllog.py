@@ -25,7 +25,8 @@ _UNBOUNDED = frozenset(
     {
         *("no_credential", "unknown_credential", "origin", "address", "rate_limit"),
         *("expired", "revoked", "inactive", "secret_ended", "token_expired", "audience"),
-        "link_expired",
+        *("link_expired", "secret_leaked", "paused_by_owner", "paused_by_admin"),
+        "paused_by_restore",
     }
 )
 # The reasons that are errors rather than refusals: nothing was denied.
@@ -34,6 +35,7 @@ _MISHAPS = (
     "malformed",
     "not_found",
     "too_large",
+    "too_slow",
     "disconnected",
     "unavailable",
     "internal",
@@ -60,6 +62,9 @@ class Entry:
         """For a call that did not succeed."""
         self.outcome = Outcome.ERROR.value if reason in _MISHAPS else _REFUSED
         self.reason = reason
+
+    def succeed(self) -> None:
+        self.outcome, self.reason = Outcome.OK.value, ""
 
 
 # Bounded, so that a long database outage costs old log lines rather than all memory.

@@ -36,11 +36,12 @@ def _records(**conditions: object) -> Iterator[dict[str, Any]]:
     found = Credential.objects.filter(**conditions).order_by("-created_at")
     shown = ("id", "name", "user", "fragment", *LIMIT_FIELDS, "created_at", "expires_at")
     named = found.annotate(user=F("owner__email"), owner_active=F("owner__is_active"))
-    for record in named.values(*shown, "revoked_at", "owner_active").iterator():
+    for record in named.values(*shown, "revoked_at", "owner_active", "paused_by").iterator():
         ended = why_ended(
             record.pop("revoked_at"), record["expires_at"], record.pop("owner_active")
         )
-        yield record | {"status": ended or "active"}
+        paused = record.pop("paused_by")
+        yield record | {"status": ended or ("paused" if paused else "active")}
 
 
 def _record(credential: "Credential") -> dict[str, Any]:
@@ -60,7 +61,7 @@ def _show_issued(issued: "Issued", as_json: bool) -> None:
 
 @click.group()
 def key() -> None:
-    """Issue, list, rotate and revoke keys."""
+    """Issue, list, rotate, pause and revoke keys."""
 
 
 @key.command()
@@ -154,3 +155,55 @@ def rotate(credential_id: str, overlap_hours: int, as_json: bool) -> None:
     from studio.credentials import keys
 
     _show_issued(keys.rotate(COMMAND_LINE, find_credential(credential_id), overlap_hours), as_json)
+
+
+def _one_or_all(credential_id: str | None, everything: bool) -> "Credential | None":
+    """Returns the live credential that was named, or None for --all."""
+    if bool(credential_id) == everything:
+        raise click.UsageError("Give either an ID or --all.")
+    prepare()
+    credential = find_credential(credential_id) if credential_id else None
+    if credential and credential.ended:
+        raise Refusal(f"{credential.pk} is {credential.ended}.")
+    return credential
+
+
+def _show_changed(credential: "Credential | None", verb: str, count: int, as_json: bool) -> None:
+    if credential is None:
+        show(as_json, {verb.lower(): count}, f"{verb} {count:,} credential{'s' * (count != 1)}.")
+        return
+    record = _record(credential)
+    unchanged = f"{credential.pk} was {record['status']} already."
+    show(as_json, record, f"{verb} {credential.pk}." if count else unchanged)
+
+
+@key.command()
+@click.argument("credential_id", metavar="[ID]", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every live key and connection.")
+@click.option("--reason", default="", help="Shown to its owner.")
+@json_option
+def pause(credential_id: str | None, everything: bool, reason: str, as_json: bool) -> None:
+    """Refuse a key or a connection until an admin resumes it."""
+    credential = _one_or_all(credential_id, everything)
+    from studio.activity.events import COMMAND_LINE
+    from studio.credentials import pausing
+    from studio.credentials.models import Credential, PausedBy
+
+    ids = [credential.pk] if credential else Credential.objects.live().ids()
+    count = pausing.pause(COMMAND_LINE, ids, PausedBy.ADMIN, reason)
+    _show_changed(credential, "Paused", count, as_json)
+
+
+@key.command()
+@click.argument("credential_id", metavar="[ID]", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every paused one, whoever paused it.")
+@json_option
+def resume(credential_id: str | None, everything: bool, as_json: bool) -> None:
+    """Let a paused key or connection work again."""
+    credential = _one_or_all(credential_id, everything)
+    from studio.activity.events import COMMAND_LINE
+    from studio.credentials import pausing
+    from studio.credentials.models import Credential
+
+    ids = [credential.pk] if credential else Credential.objects.paused().ids()
+    _show_changed(credential, "Resumed", pausing.resume(COMMAND_LINE, ids), as_json)

@@ -26,6 +26,11 @@ def model() -> None:
 @click.option("--workflow", type=click.File("rb"), help="A ComfyUI workflow in the API format.")
 @click.option("--bind", multiple=True, metavar="ROLE=NODE.INPUT", help="Overrides a guess.")
 @click.option("--secret-env", default="", metavar="VAR", help="The variable that holds its secret.")
+@click.option(
+    "--auth",
+    type=click.Choice(["bearer", "api-key", "basic"]),
+    help="How the secret is sent.  [default: api-key if the URL has ?api-version=, else bearer]",
+)
 @click.option("--needs-input", is_flag=True, help="It edits an image.")
 @click.option("--sizes", default="", metavar="WxH,…")
 @click.option("--option", multiple=True, metavar="NAME=A,B", help="The first value is the default.")
@@ -47,6 +52,7 @@ def add(
     from studio.generations.engines import choices, workflows
     from studio.generations.models import MediaModel
 
+    columns["auth"] = columns["auth"] or ("api-key" if "?" in columns["url"] else "bearer")
     added = MediaModel(
         sizes=choices.parse_sizes(sizes),
         options=choices.parse_options("\n".join(option)),

@@ -12,7 +12,7 @@ from studio.cli.startup import load_django, prepare
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Check the public URL, database, broker, worker, storage and engines."""
+    """Check the public URL, database, broker, cache, worker, storage, mail and engines."""
     load_django()
     from studio.flows import checkup
 
@@ -35,12 +35,27 @@ def backup(file: Path) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def restore(file: Path) -> None:
-    """Unpack a backup into a data folder that has no people in it yet."""
+@click.option(
+    "--resume",
+    is_flag=True,
+    help="Leave credentials and jobs as they were. For the last act of a machine that has stopped.",
+)
+def restore(file: Path, resume: bool) -> None:
+    """Unpack a backup into a data folder that has no people in it yet.
+
+    Every live credential comes back paused, everyone is signed out, and unfinished jobs on remote
+    engines are failed and refunded.
+    """
     load_django()
+    from studio.credentials.models import Credential
     from studio.flows import backups
 
-    click.echo(f"Restored into {backups.restore(file)}.")
+    click.echo(f"Restored into {backups.restore(file, resume=resume)}.")
+    if not resume and (paused := Credential.objects.paused().count()):
+        click.echo(
+            f"Credentials paused: {paused:,}. Revoke again any that were revoked after the backup, "
+            "then run `studio key resume --all`."
+        )
 
 
 @click.command()
@@ -49,7 +64,7 @@ def move_to_postgres() -> None:
 
     With STUDIO_STORAGE_URL set, the files are copied there too. The originals stay as they are.
     """
-    prepare()
+    prepare(moving=True)
     from studio.flows import moving
 
     click.echo(f"Copied {moving.to_postgres():,} rows. Keep DATABASE_URL set from now on.")

@@ -1,11 +1,31 @@
 """`studio user` and `studio credits`."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from studio.cli.output import json_option, show
 from studio.cli.startup import prepare
+
+if TYPE_CHECKING:
+    from studio.accounts.models import User
+
+
+def _mail_link(person: "User", link: str) -> bool:
+    """Says on standard error how it went, so that standard output stays the link or the record."""
+    from studio.activity.events import COMMAND_LINE
+    from studio.core.mail import NotSent
+    from studio.flows import people
+
+    try:
+        mailed = people.mail_link(COMMAND_LINE, person, link)
+    except NotSent as failure:
+        click.echo(f"{failure} Pass the link on yourself.", err=True)
+        return False
+    if mailed:
+        click.echo(f"Mailed the link to {person.email}.", err=True)
+    return mailed
 
 
 @click.group()
@@ -31,10 +51,11 @@ def create(email: str, admin: bool, credits: int, password_stdin: bool, as_json:
         password = sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
     person = people.create(COMMAND_LINE, email, password=password, admin=admin, credits=credits)
     link = None if password_stdin else password_link(person)
+    mailed = link is not None and _mail_link(person, link)
     text = f"Added {person.email} with {credits:,} credits."
     show(
         as_json,
-        {"email": person.email, "admin": admin, "credits": credits, "link": link},
+        {"email": person.email, "admin": admin, "credits": credits, "link": link, "mailed": mailed},
         f"{text} They set their password here, within 7 days:\n{link}" if link else text,
     )
 
@@ -69,7 +90,7 @@ def reset(email: str, second_factor: bool, as_json: bool) -> None:
     if second_factor:
         people.reset_second_factor(COMMAND_LINE, person)
     link = password_link(person)
-    show(as_json, {"email": person.email, "link": link}, link)
+    show(as_json, {"email": person.email, "link": link, "mailed": _mail_link(person, link)}, link)
 
 
 @click.group()

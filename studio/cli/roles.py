@@ -4,7 +4,7 @@ import socket
 import sys
 
 from studio.cli.startup import load_django
-from studio.cli.supervisor import stop_with_supervisor
+from studio.cli.supervisor import GRACE_SECONDS, stop_with_supervisor
 
 
 def web(descriptor: str) -> None:
@@ -21,11 +21,20 @@ def web(descriptor: str) -> None:
         # STUDIO_TRUSTED_PROXIES decides this instead.
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=GRACE_SECONDS - 3,
         # Longer than a proxy's or a client's own, so that they are the ones to close.
         timeout_keep_alive=75,
     )
-    uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            from studio.generations import watcher
+
+            # Each then answers with its generation's id, instead of being cut off.
+            watcher.end_all_waits()
+            await super().shutdown(sockets)
+
+    Server(config).run([socket.socket(fileno=int(descriptor))])
 
 
 def worker() -> None:
@@ -36,7 +45,7 @@ def worker() -> None:
 
 
 if __name__ == "__main__":
-    stop_with_supervisor()
+    stop_with_supervisor(sys.argv[1])
     if sys.argv[1] == "web":
         web(sys.argv[2])
     else:

@@ -10,9 +10,9 @@ def load_django() -> None:
     django.setup()
 
 
-def prepare() -> None:
+def prepare(*, moving: bool = False) -> None:
     """Also readies the data folder: its secret and its migrations."""
     load_django()
     from studio.flows import installation
 
-    installation.prepare()
+    installation.prepare(moving=moving)

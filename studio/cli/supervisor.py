@@ -16,7 +16,7 @@ import studio
 
 log = logging.getLogger(__name__)
 
-# Running jobs get this long to finish. Any that is cut short is recovered by the next start.
+# For a web process to answer what it has begun. A worker takes as long as its jobs need.
 GRACE_SECONDS = 8
 
 
@@ -26,12 +26,18 @@ class Supervisor:
         self._listener = listener
         self._children: list[subprocess.Popen[bytes]] = []
         self._stopping = threading.Event()
+        self._at_once = False
 
     def __enter__(self) -> Self:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: self._stopping.set())
+            signal.signal(number, self._on_signal)
         self._children = [self._start(role) for role in self._roles]
         return self
+
+    def _on_signal(self, number: int, _: object) -> None:
+        # A terminal that closes can send SIGHUP twice.
+        self._at_once |= self._stopping.is_set() and number != signal.SIGHUP
+        self._stopping.set()
 
     def _start(self, role: str) -> subprocess.Popen[bytes]:
         shared = [self._listener.fileno()] if self._listener and role == "web" else []
@@ -56,12 +62,17 @@ class Supervisor:
                     self._children[place] = self._start(role)
 
     def __exit__(self, *_: object) -> None:
+        # So that a new server can take the port while the worker finishes.
+        if self._listener:
+            self._listener.close()
         for child in self._children:
             child.terminate()
         deadline = time.monotonic() + GRACE_SECONDS
-        for child in self._children:
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(max(0, deadline - time.monotonic()))
+        for role, child in zip(self._roles, self._children, strict=True):
+            while child.poll() is None and not self._at_once:
+                if role == "web" and time.monotonic() > deadline:
+                    break
+                time.sleep(0.05)
             _kill_group(child)
 
 
@@ -71,13 +82,14 @@ def _kill_group(child: subprocess.Popen[bytes]) -> None:
     child.communicate()
 
 
-def stop_with_supervisor() -> None:
+def stop_with_supervisor(role: str) -> None:
     """Called in a child, so that even `kill -9` on the supervisor leaves nothing running."""
 
     def wait_and_stop() -> None:
         os.read(sys.stdin.fileno(), 1)
         os.kill(os.getpid(), signal.SIGTERM)
-        time.sleep(GRACE_SECONDS)
-        os.killpg(0, signal.SIGKILL)
+        if role == "web":
+            time.sleep(GRACE_SECONDS)
+            os.killpg(0, signal.SIGKILL)
 
     threading.Thread(target=wait_and_stop, daemon=True).start()

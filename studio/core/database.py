@@ -16,6 +16,8 @@ from django.db import (
     connection,
 )
 
+from studio.core.turns import Turns
+
 _T = TypeVar("_T")
 
 # Not a broken constraint, which is a bug. A missing table or right is a ProgrammingError.
@@ -36,7 +38,24 @@ if not EMBEDDED:
     # The event loop's own connection raises the driver's errors, not Django's.
     UNAVAILABLE += (psycopg.OperationalError, psycopg.InterfaceError, psycopg.ProgrammingError)
 
+# For reads. A write can wait long for a lock, so writes have threads of their own.
 _threads = ThreadPoolExecutor(8, thread_name_prefix="database")
+_write_threads = ThreadPoolExecutor(6, thread_name_prefix="writer")
+_write_turns = Turns(6, each=3)
+
+
+def outage(error: BaseException) -> str:
+    """Returns a sentence that says which part failed, for one of the `UNAVAILABLE` errors."""
+    if type(error).__module__.startswith("redis"):
+        return "Redis cannot be reached."
+    words = str(error).lower()
+    if "disk is full" in words or "no space left" in words:
+        return "The server's disk is full."
+    if "disk i/o error" in words:
+        return "The server's disk is full or failing."
+    if "is locked" in words:
+        return "The database is locked by another writer."
+    return "The database cannot be reached."
 
 
 @contextmanager
@@ -50,3 +69,8 @@ def recycled_connection() -> Iterator[None]:
 
 async def in_thread(work: Callable[[], _T], threads: Executor = _threads) -> _T:
     return await asyncio.get_running_loop().run_in_executor(threads, recycled_connection()(work))
+
+
+async def write_in_thread(work: Callable[[], _T], owner_id: int) -> _T:
+    async with _write_turns.take(owner_id):
+        return await in_thread(work, _write_threads)

@@ -3,7 +3,7 @@
 import logging
 import smtplib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from django.core.cache import cache
 from django.core.mail import EmailMessage, get_connection
 from django.utils import timezone
 
+from studio.core.database import UNAVAILABLE
+from studio.core.outbound import is_bad_certificate
 from studio.errors import Refusal
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,8 @@ def last_failure() -> Failure | None:
 
 def _cause(error: OSError) -> str:
     """Not the error's own text, which can quote an address or a login."""
+    if is_bad_certificate(error):
+        return "the mail server's certificate is not trusted"
     if isinstance(error, smtplib.SMTPAuthenticationError):
         return "the mail server did not accept our password"
     if isinstance(error, smtplib.SMTPResponseException | smtplib.SMTPRecipientsRefused):
@@ -54,7 +58,8 @@ def _noting_failure() -> Iterator[None]:
         yield
     except OSError as error:
         log.warning("Mail was not sent (%s). Check STUDIO_EMAIL_URL.", type(error).__name__)
-        cache.set(_LAST_FAILURE, (timezone.now(), _cause(error)), timeout=None)
+        with suppress(*UNAVAILABLE):
+            cache.set(_LAST_FAILURE, (timezone.now(), _cause(error)), timeout=None)
         raise NotSent(_cause(error)) from error
 
 
@@ -68,7 +73,8 @@ def deliver(message: EmailMessage) -> None:
     """Raises `NotSent` unless the mail server takes it. Call it outside any transaction."""
     with _noting_failure():
         message.send()
-    cache.delete(_LAST_FAILURE)
+    with suppress(*UNAVAILABLE):
+        cache.delete(_LAST_FAILURE)
 
 
 def send(to: str, subject: str, body: str) -> None:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
-from studio.core.database import recycled_connection
+from studio.core.database import UNAVAILABLE, outage, recycled_connection
 
 log = logging.getLogger(__name__)
 
@@ -35,5 +35,7 @@ class Periodic:
             try:
                 with recycled_connection():
                     self._chore()
+            except UNAVAILABLE as error:
+                log.warning("%s will run again. %s", self._chore.__name__, outage(error))
             except Exception:
                 log.exception("%s failed and will run again", self._chore.__name__)

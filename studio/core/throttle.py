@@ -23,7 +23,9 @@ _COUNT_IN_REDIS = """
 local counted = {}
 for _, name in ipairs(KEYS) do
   local hits = redis.call('INCR', name)
-  if hits == 1 then redis.call('EXPIRE', name, ARGV[1]) end
+  if hits == 1 or redis.call('TTL', name) > tonumber(ARGV[1]) then
+    redis.call('EXPIRE', name, ARGV[1])
+  end
   table.insert(counted, hits)
   table.insert(counted, redis.call('TTL', name))
 end
@@ -65,6 +67,8 @@ def _add_to_file(names: list[str]) -> list[Count]:
     )
     with _counts_file() as counts:
         counts.execute("DELETE FROM counts WHERE ends <= ?", [now])
+        # After the clock is set back. The slack is for a process that read it a little later.
+        counts.execute("DELETE FROM counts WHERE ends > ?", [now + WINDOW_SECONDS + 5])
         return [
             counts.execute(add_one, [name, now, WINDOW_SECONDS]).fetchall()[0] for name in names
         ]
@@ -99,7 +103,7 @@ _batches = _shared_counter()
 
 
 def _wait(count: Count, limit: int) -> int:
-    return max(1, math.ceil(count[1])) if count[0] > limit else 0
+    return min(max(1, math.ceil(count[1])), WINDOW_SECONDS) if count[0] > limit else 0
 
 
 def local_seconds_to_wait(name: str, limit: int) -> int:

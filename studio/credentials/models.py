@@ -28,12 +28,18 @@ class Kind(db.TextChoices):
     CONNECTION = "connection"
 
 
+class PausedBy(db.TextChoices):
+    OWNER = "owner"
+    ADMIN = "admin"
+    RESTORE = "restore"
+
+
 def new_id(kind: str) -> str:
     return f"{kind[:3]}_{get_random_string(14, 'abcdefghjkmnpqrstuvwxyz23456789')}"
 
 
 def why_ended(revoked_at: datetime | None, expires_at: datetime | None, owner_active: bool) -> str:
-    """Empty while the credential works."""
+    """Returns why a credential has ended for good, or "". A pause is no end."""
     if revoked_at:
         return "revoked"
     if expires_at and expires_at <= datetime.now(UTC):
@@ -45,6 +51,13 @@ class CredentialQuerySet(db.QuerySet["Credential"]):
     def live(self) -> Self:
         return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
+    def active(self) -> Self:
+        """The live ones that are not paused."""
+        return self.live().filter(paused_at=None)
+
+    def paused(self) -> Self:
+        return self.live().filter(paused_at__isnull=False)
+
     def expired(self) -> Self:
         return self.filter(revoked_at=None, expires_at__lte=timezone.now())
 
@@ -52,13 +65,17 @@ class CredentialQuerySet(db.QuerySet["Credential"]):
         return self.live().filter(expires_at__lte=timezone.now() + EXPIRY_NOTICE)
 
     def able_to_spend(self) -> Self:
-        """The live ones that may call `generate`, and have a model and a budget to call it with."""
-        allowed = self.live().filter(
+        """The active ones that may call `generate`, and have a model and a budget for it."""
+        allowed = self.active().filter(
             db.Q(tools=None) | db.Q(tools__contains="generate"),
             scopes__contains=Scope.GENERATE,
             owner__ceiling__contains=Scope.GENERATE,
         )
         return allowed.exclude(budget=0).exclude(models=())
+
+    def ids(self) -> list[str]:
+        """Returns their ids, in the order in which rows are locked."""
+        return list(self.order_by("pk").values_list("pk", flat=True))
 
     def names(self, ids: Iterable[str]) -> dict[str, str]:
         """Returns the name for each of these ids that is a credential's."""
@@ -89,6 +106,10 @@ class Credential(db.Model):
     expiry_mailed = db.BooleanField(default=False)
     # A day on which it was used, though not always the last. `states.note_use` keeps it.
     used_on = db.DateField(null=True)
+    # Empty unless it is paused.
+    paused_by = db.CharField(max_length=7, choices=PausedBy, blank=True, default="")
+    paused_at = db.DateTimeField(null=True)
+    paused_reason = db.CharField(max_length=300, blank=True, default="")
     revoked_at = db.DateTimeField(null=True)
     revoked_by = db.CharField(max_length=254, blank=True)
     revoked_reason = db.CharField(max_length=300, blank=True)
@@ -118,6 +139,11 @@ class Credential(db.Model):
                 condition=db.Q(revoked_at__isnull=False),
                 name="credential_by_revocation",
             ),
+            db.Index(
+                fields=["paused_at", "id"],
+                condition=db.Q(paused_at__isnull=False),
+                name="credential_by_pause",
+            ),
         ]
 
     def get_absolute_url(self) -> str:
@@ -134,6 +160,8 @@ class Credential(db.Model):
     @property
     def status(self) -> str:
         soon = self.expires_at and self.expires_at <= timezone.now() + EXPIRY_NOTICE
+        if self.paused_by and not self.ended:
+            return "paused"
         return self.ended or ("expiring" if soon else "active")
 
 

@@ -19,6 +19,7 @@ from studio.scopes import ALL_SCOPES
 
 _COLUMNS = (
     *("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at"),
+    "paused_by",
     *LIMIT_FIELDS,
 )
 
@@ -27,7 +28,7 @@ _COLUMNS = (
 class Principal:
     limits: Limits
     ceiling: Words = ALL_SCOPES
-    # Why it no longer works at all, as one of the call log's reasons.
+    # Why it does not work at all, for good or for now, as one of the call log's reasons.
     ended: str = ""
     credential_id: str = ""
     owner_id: int = 0
@@ -41,9 +42,14 @@ class Principal:
             self.limits = replace(self.limits, scopes=kept)
 
 
+def _pause_reason(paused_by: str) -> str:
+    return paused_by and f"paused_by_{paused_by}"
+
+
 def principal_of(credential: Credential) -> Principal:
     owner = credential.owner
-    return Principal(credential.limits, owner.ceiling, credential.ended, credential.pk, owner.pk)
+    ended = credential.ended or _pause_reason(credential.paused_by)
+    return Principal(credential.limits, owner.ceiling, ended, credential.pk, owner.pk)
 
 
 def _standing(credential_id: str) -> QuerySet[Credential, Any]:
@@ -76,8 +82,8 @@ _limits = lru_cache(maxsize=1024)(Limits)
 
 
 def principal_from_row(row: Sequence[Any]) -> Principal:
-    credential_id, owner_id, ceiling, active, revoked_at, expires_at, *limits = row
-    ended = why_ended(revoked_at, expires_at, active)
+    credential_id, owner_id, ceiling, active, revoked_at, expires_at, paused_by, *limits = row
+    ended = why_ended(revoked_at, expires_at, active) or _pause_reason(paused_by)
     return Principal(_limits(*limits), ceiling, ended, credential_id, owner_id)
 
 

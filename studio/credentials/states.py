@@ -10,7 +10,7 @@ from studio.activity import usage
 from studio.activity.models import ANY_REQUEST, Use
 from studio.credentials.models import Credential
 
-STATES = ("active", "expiring", "idle", "never used", "no budget", "expired", "revoked")
+STATES = ("active", "paused", "expiring", "idle", "never used", "no budget", "expired", "revoked")
 _NOTED_AT_ONCE = 5000
 
 
@@ -29,6 +29,8 @@ def in_state(state: str) -> Found:
     match state:
         case "expiring":
             return Found(everything.expiring().order_by("expires_at", "pk"), "Soonest first")
+        case "paused":
+            return Found(everything.paused().order_by("-paused_at", "-pk"), "Last paused first")
         case "idle":
             idle = live.filter(~Exists(_uses().filter(day__gte=recent)), used_on__lt=recent)
             return Found(idle.order_by("used_on", "created_at"), "Longest idle first")
@@ -44,7 +46,7 @@ def in_state(state: str) -> Found:
         case "no budget":
             found = live.filter(budget=None)
         case "active":
-            found = live
+            found = everything.active()
         case _:
             found = everything.all()
     return Found(found.order_by("-created_at"), "Newest first")

@@ -75,7 +75,7 @@ class SignInRequired(LoginRequiredMiddleware):
             status = 404 if error.reason == "not_found" else 400
             return errors.message_page("That did not work", str(error), status)
         if isinstance(error, UNAVAILABLE):
-            return errors.unavailable()
+            return errors.unavailable(error)
         return None
 
 

@@ -15,7 +15,9 @@ from studio.errors import Refusal
 from studio.oauth.models import AccessToken, RefreshToken
 
 # Whole ones first, since a browser may join pasted lines. A shorter piece helps nobody guess.
-_SECRET = re.compile(keyformat.PATTERN.pattern + r"|st[ar]_[\w-]{43}|\bst[kars]_[\w-]{20,}")
+_SECRET = re.compile(
+    keyformat.PATTERN.pattern + r"|st[ar]_[\w-]{43}|\bst[kars]_(?=[\w-]*[A-Z])[\w-]{20,}"
+)
 _IDENTIFIER = re.compile(ID_PATTERN.pattern + r"|st[kars]_\S*")
 _MOST_SECRETS = 100
 _LONGEST_SEARCH = 2500
@@ -48,7 +50,7 @@ def _without_secrets(text: str) -> str:
     return redact(text.replace("\x00", "").strip())
 
 
-def redirect_search(request: HttpRequest, path: str = "") -> HttpResponse | None:
+def redirect_search(request: HttpRequest) -> HttpResponse | None:
     """Returns a redirect to the same search as a URL without secrets, unless it is one already.
 
     Search forms are posted for this reason.
@@ -61,7 +63,7 @@ def redirect_search(request: HttpRequest, path: str = "") -> HttpResponse | None
         if name != "csrfmiddlewaretoken":
             query.setlist(name, list(filter(None, map(_without_secrets, values))))
     allow_repeat(request)
-    location = f"{path or request.path}?{query.urlencode()}".removesuffix("?")
+    location = f"{request.path}?{query.urlencode()}".removesuffix("?")
     return HttpResponse(status=303, headers={"Location": location})
 
 

@@ -89,8 +89,8 @@ def submit_once(get_response: Handler) -> Handler:
         try:
             if not submissions.claim(fingerprint):
                 return _first_response(request, fingerprint)
-        except UNAVAILABLE:
-            return errors.unavailable()
+        except UNAVAILABLE as error:
+            return errors.unavailable(error)
         response = get_response(request)
         # After a crash nobody knows what was done, so that is not tried again.
         declined = response.status_code >= 400 and response.status_code != 500

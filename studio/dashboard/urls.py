@@ -2,7 +2,7 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from studio.dashboard.console import clients, everyone, models, people, policy, status
+from studio.dashboard.console import bulk, clients, everyone, models, people, policy, status
 from studio.dashboard.console import credits as grants
 from studio.dashboard.views import (
     activity,
@@ -13,6 +13,7 @@ from studio.dashboard.views import (
     generations,
     keys,
     overview,
+    pausing,
     preview,
     trying,
 )
@@ -23,6 +24,8 @@ _credential = [
     path("narrow/", credentials.narrow, name="credential-narrow"),
     path("narrow-to-use/", credentials.narrow_to_use, name="credential-narrow-to-use"),
     path("revoke/", credentials.revoke, name="credential-revoke"),
+    path("pause/", pausing.pause, name="credential-pause"),
+    path("resume/", pausing.resume, name="credential-resume"),
     path("rotate/", keys.rotate, name="key-rotate"),
     path("end-overlap/", keys.end_overlap, name="key-end-overlap"),
 ]
@@ -51,7 +54,9 @@ _person = [
 _admin: list[URLPattern | URLResolver] = [
     path("", status.status, name="admin-status"),
     path("credentials/", everyone.listing, name="admin-credentials"),
-    path("credentials/revoke/", everyone.revoke, name="admin-revoke"),
+    path("credentials/revoke/", bulk.change_many, {"change": bulk.REVOKE}, name="admin-revoke"),
+    path("credentials/pause/", bulk.change_many, {"change": bulk.PAUSE}, name="admin-pause"),
+    path("credentials/resume/", bulk.change_many, {"change": bulk.RESUME}, name="admin-resume"),
     path("people/", people.listing, name="admin-people"),
     path("people/invite/", people.invite, name="admin-invite"),
     path("people/<int:person_id>/", include(_person)),

@@ -68,7 +68,7 @@ def _unauthorized(request: Inbound, reason: str, message: str) -> Rejection:
     return Rejection(401, reason, message, headers=headers)
 
 
-async def _authenticate(request: Inbound, entry: Entry) -> Principal:
+async def authenticate(request: Inbound, entry: Entry) -> Principal:
     header = request.headers.get("authorization", "")
     if not header:
         message = "Sign in with OAuth, or send a key as Authorization: Bearer."
@@ -89,7 +89,7 @@ async def _authenticate(request: Inbound, entry: Entry) -> Principal:
 
 
 async def admit(request: Inbound, entry: Entry) -> Principal:
-    principal = await _authenticate(request, entry)
+    principal = await authenticate(request, entry)
     limits = principal.limits
     if limits.addresses is not None:
         if not request.address_is_certain:

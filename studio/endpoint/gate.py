@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
+from contextlib import AsyncExitStack
 from typing import Any
 
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
@@ -11,8 +12,9 @@ from starlette.types import Receive, Send
 
 from studio.activity import calllog
 from studio.activity.models import LIST_TOOLS
-from studio.core.database import UNAVAILABLE
-from studio.endpoint import admission, messages, replies, sdk
+from studio.core.database import UNAVAILABLE, outage
+from studio.core.turns import Turns
+from studio.endpoint import admission, bodies, messages, replies, sdk
 from studio.endpoint.edge import Inbound, advise
 from studio.endpoint.replies import Rejection, Reply
 from studio.errors import quoted
@@ -26,6 +28,18 @@ log = logging.getLogger(__name__)
 
 # Any other method is text of the caller's choosing, which the log does not keep.
 _LOGGED_METHODS = frozenset({LIST_TOOLS, "tools/call", "initialize", "server/discover", "ping"})
+# Above this many bytes a request waits its turn, and is answered without progress.
+_LARGEST_STREAMED = 2**18
+_in_memory = Turns(2, each=1)
+
+
+def _empty(message: dict[str, Any]) -> None:
+    """Frees what a message holds, though the calls that are answering it still refer to it."""
+    params = message.get("params")
+    arguments = params.get("arguments") if isinstance(params, dict) else None
+    for part in (arguments, params, message):
+        if isinstance(part, dict):
+            part.clear()
 
 
 def _allowed_tool(call: Call, name: object) -> Tool:
@@ -87,8 +101,8 @@ class Exchange:
         except ClientDisconnect:
             entry.end("disconnected")
         except UNAVAILABLE as error:
-            advise("Answered 503, since the database or Redis failed: %s", type(error).__name__)
-            reply = self._failure(503, "unavailable", "The database cannot be reached. Try again.")
+            advise("Answered 503. %s (%s)", outage(error), type(error).__name__)
+            reply = self._failure(503, "unavailable", f"{outage(error)} Try again.")
         except Exception:
             log.exception("A request to /mcp failed")
             reply = self._failure(500, "internal", "The server failed. Its log has the cause.")
@@ -115,11 +129,38 @@ class Exchange:
             message = "This server is stateless, and takes only POST."
             return Rejection(405, "", message, headers={"allow": "POST"}).reply(None)
         call = Call(principal, messages.read_narrowing(request), TOOLS, request.base_url, entry)
-        return await self._dispatch(call, await messages.read_body(request, self._receive))
+        if not messages.is_small(request):
+            return await self._reply_to_large(call)
+        body = await bodies.read_small(self._receive)
+        return await self._dispatch(call, messages.decode(body), body)
 
-    async def _dispatch(self, call: Call, body: bytes) -> Reply | None:
+    async def _reply_to_large(self, call: Call) -> Reply | None:
+        """Keeps the body on disk until its sender's turn, and frees it before any wait."""
+        owner_id, limit = call.principal.owner_id, (messages.LARGEST_BODY, messages.TOO_LARGE)
+        async with AsyncExitStack() as turn:
+            try:
+                spooling = bodies.spooled(self._receive, owner_id, *limit)
+                file, size = await turn.enter_async_context(spooling)
+            except bodies.BodyRefused as refused:
+                raise Rejection(refused.status, refused.reason, str(refused)) from None
+            if size > _LARGEST_STREAMED:
+                await turn.enter_async_context(_in_memory.take(owner_id))
+            # Time has passed, in which the credential may have been revoked or narrowed.
+            call.principal = await admission.authenticate(self._request, self._entry)
+            if size <= _LARGEST_STREAMED:
+                body = file.read()
+                await turn.aclose()
+                return await self._dispatch(call, messages.decode(body), body)
+            message = messages.decode(file.read())
+            turn.callback(_empty, message)
+            call.free_request = turn.aclose
+            return await self._dispatch(call, message, None)
+
+    async def _dispatch(
+        self, call: Call, message: dict[str, Any], body: bytes | None
+    ) -> Reply | None:
+        """Without its `body`, which the SDK's transport would keep, a reply is never streamed."""
         request = self._request
-        message = messages.decode(body)
         self._id = messages.id_of(message)
         route = messages.route(message, request.headers)
         if route is None:
@@ -130,7 +171,7 @@ class Exchange:
             call.log.uses.add(LIST_TOOLS)
         if method != "tools/call" or not _allowed_tool(call, params.get("name")).may_wait:
             return replies.result(self._id, await sdk.answer(call, message, route))
-        if _wants_progress(request, params):
+        if body and _wants_progress(request, params):
             await sdk.stream(call, body, request.scope, self._receive, self._send, self._headers)
             return None
         result = await _unless_disconnected(sdk.answer(call, message, route), self._receive)

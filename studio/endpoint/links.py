@@ -1,12 +1,13 @@
 """Opens signed download and upload links."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from uuid import UUID
 
 from django import forms
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
@@ -15,14 +16,12 @@ from studio.activity import calllog
 from studio.core.stored_files import file_response
 from studio.errors import Refusal
 from studio.generations import files, ordering, reading
-from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES, TooLarge
+from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES
 from studio.generations.models import Generation
 from studio.tools import links
 from studio.tools.registry import TOOLS
 
-_STATUS = {"invalid": 400, "not_found": 404, "too_large": 413, "unavailable": 503}
-# Room for a form's own fields around the file.
-_FORM_OVERHEAD = 2**16
+_STATUS = {"invalid": 400, "not_found": 404, "too_large": 413, "storage": 507, "unavailable": 503}
 
 
 def _wants_page(request: HttpRequest) -> bool:
@@ -68,13 +67,20 @@ def download(request: HttpRequest, generation_id: UUID) -> HttpResponse:
     return _open(request, "download_output", generation_id, _send_output)
 
 
+def uploader(path: str, query: bytes) -> int | None:
+    """Returns whose upload link this is, or None if it would take no image."""
+    with suppress(Refusal, ValueError):
+        generation_id = UUID(path.removeprefix("/uploads/"))
+        signature = QueryDict(query).get("signature", "")
+        owner_id = links.holder(TOOLS["upload_input"], generation_id, signature).owner_id
+        ordering.require_reserved(reading.find(owner_id, generation_id))
+        return owner_id
+    return None
+
+
 def _sent_image(request: HttpRequest) -> Iterable[bytes]:
-    is_form = request.content_type == "multipart/form-data" and request.method == "POST"
-    if int(request.headers.get("Content-Length") or 0) > MAX_INPUT_BYTES + is_form * _FORM_OVERHEAD:
-        raise TooLarge
-    if not is_form:
-        # Django's own reader stops at Content-Length, which a chunked PUT does not have.
-        return iter(partial(request.META["wsgi.input"].read, files.CHUNK_BYTES), b"")
+    if not (request.content_type == "multipart/form-data" and request.method == "POST"):
+        return iter(partial(request.read, files.CHUNK_BYTES), b"")
     for name in request.FILES:
         return request.FILES.getlist(name)[0].chunks()
     raise Refusal("Choose an image first.")

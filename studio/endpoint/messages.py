@@ -14,9 +14,8 @@ from mcp_types import (
     JSONRPCNotification,
     JSONRPCRequest,
 )
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
-from starlette.types import Receive
 
 from studio.endpoint import bodies
 from studio.endpoint.edge import Inbound
@@ -28,6 +27,9 @@ from studio.tools.access import Narrowing
 LARGEST_BODY = 16 * 2**20
 # Counted by punctuation, so it must leave room for the longest prompt made of nothing else.
 MOST_VALUES = 250_000
+TOO_LARGE = f"The request is over {LARGEST_BODY >> 20} MiB. Send a large image to its uploadUrl."
+_NO_BATCHES = "Send one JSON-RPC object. This server takes no batches, even for 2025-03-26."
+_VERSIONS = (*MODERN_PROTOCOL_VERSIONS, *reversed(HANDSHAKE_PROTOCOL_VERSIONS))
 
 
 def read_narrowing(request: Inbound) -> Narrowing:
@@ -43,15 +45,12 @@ def read_narrowing(request: Inbound) -> Narrowing:
         raise Rejection(413, refusal.reason, str(refusal)) from None
 
 
-async def read_body(request: Inbound, receive: Receive) -> bytes:
+def is_small(request: Inbound) -> bool:
+    """Whether its body may be read straight into memory. Refuses one announced as too large."""
     announced = int(request.headers.get("content-length", 0))
-    body = await bodies.read(receive, LARGEST_BODY) if announced <= LARGEST_BODY else None
-    if body is None:
-        words = (
-            f"The request is over {LARGEST_BODY >> 20} MiB. Send a large image to its uploadUrl."
-        )
-        raise Rejection(413, "too_large", words)
-    return body.removeprefix(BOM_UTF8)
+    if announced > LARGEST_BODY:
+        raise Rejection(413, "too_large", TOO_LARGE)
+    return announced <= bodies.SMALL and "transfer-encoding" not in request.headers
 
 
 def decode(body: bytes) -> dict[str, Any]:
@@ -59,12 +58,12 @@ def decode(body: bytes) -> dict[str, Any]:
     if len(body) > MOST_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > MOST_VALUES:
         raise Rejection(413, "too_large", f"The request has over {MOST_VALUES:,} JSON values.")
     try:
-        message = orjson.loads(body)
+        message = orjson.loads(body.removeprefix(BOM_UTF8))
     except orjson.JSONDecodeError as error:
         words = f"The body is not valid JSON: {error}."
         raise Rejection(400, "malformed", words, code=PARSE_ERROR) from None
     if not isinstance(message, dict):
-        raise Rejection(400, "malformed", "Send one JSON-RPC object. Batches are not supported.")
+        raise Rejection(400, "malformed", _NO_BATCHES)
     return message
 
 
@@ -93,13 +92,17 @@ def route(message: dict[str, Any], headers: dict[str, str]) -> Route | None:
         raise Rejection(400, "malformed", words) from None
     version = headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER) or DEFAULT_NEGOTIATED_VERSION
     has_handshake = version in HANDSHAKE_PROTOCOL_VERSIONS
-    if "id" not in message:
-        if not has_handshake and (bad := inbound.unsupported_protocol_version_rejection(version)):
-            raise _rejected(bad)
-        return None
     params = message.get("params") or {}
     meta = params.get("_meta")
-    if not has_handshake or (isinstance(meta, dict) and PROTOCOL_VERSION_META_KEY in meta):
+    enveloped = "id" in message and isinstance(meta, dict) and PROTOCOL_VERSION_META_KEY in meta
+    # With an envelope, the SDK's checks have an order of their own, and end with this one.
+    if not enveloped and (
+        bad := inbound.unsupported_protocol_version_rejection(version, _VERSIONS)
+    ):
+        raise _rejected(bad)
+    if "id" not in message:
+        return None
+    if enveloped or not has_handshake:
         verdict = inbound.classify_inbound_request(message, headers=headers)
         if isinstance(verdict, inbound.InboundLadderRejection):
             raise _rejected(verdict)

@@ -13,7 +13,7 @@ from oauthlib.oauth2.rfc6749.errors import OAuth2Error
 
 from studio.accounts.models import Policy
 from studio.activity.events import OAUTH_CLIENT, Actor
-from studio.core.database import UNAVAILABLE
+from studio.core.database import UNAVAILABLE, outage
 from studio.core.public import base_url
 from studio.endpoint import edge
 from studio.flows.revoking import revoke
@@ -44,8 +44,8 @@ def _for_clients(view: View) -> View:
             response = view(request)
         except OAuth2Error as error:
             response = _error(error.status_code, str(error.error), error.description)
-        except UNAVAILABLE:
-            response = _error(503, "temporarily_unavailable", "The database cannot be reached.")
+        except UNAVAILABLE as error:
+            response = _error(503, "temporarily_unavailable", outage(error))
         if response.status_code == 401:
             response["WWW-Authenticate"] = 'Basic realm="Scope Studio"'
         response["Cache-Control"], response["Pragma"] = "no-store", "no-cache"

@@ -49,7 +49,9 @@ class Rejection(Exception):
         self._headers = [(k.encode(), v.encode()) for k, v in (headers or {}).items()]
 
     def reply(self, request_id: Any) -> Reply:
-        body = orjson.dumps({"jsonrpc": "2.0", "id": request_id, "error": self._error})
+        # MCP's schemas have no null id, though JSON-RPC itself does.
+        known_id = {} if request_id is None else {"id": request_id}
+        body = orjson.dumps({"jsonrpc": "2.0", **known_id, "error": self._error})
         return Reply(self.status, body, self._headers)
 
 

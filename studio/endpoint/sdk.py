@@ -1,5 +1,7 @@
 """The official SDK's server, and the two ways in which a request is handed to it."""
 
+import io
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -44,12 +46,17 @@ async def _list_tools(context: Context, params: object) -> NoReturn:
 async def _call_tool(context: Context, params: CallToolRequestParams) -> Any:
     call: Call = context.request.scope[_CALL]  # type: ignore[union-attr]
     call.report_progress = context.session.report_progress
+    # Until it returns. A dropped call is cancelled, or is logged while it still runs.
+    call.log.end("disconnected")
     try:
-        return await running.run(call, TOOLS[params.name], params.arguments or {})
+        result = await running.run(call, TOOLS[params.name], params.arguments or {})
     except Exception as error:
         # The transport answers for a streamed call, so the gate never sees this.
         call.log.end("unavailable" if isinstance(error, UNAVAILABLE) else "internal")
         raise
+    if not result["isError"]:
+        call.log.succeed()
+    return result
 
 
 server: Server[Any] = Server(
@@ -157,4 +164,7 @@ async def stream(
         await send(event)
 
     scope = {**scope, "headers": [*passed, *expected.items()], _CALL: call}
-    await _streaming.handle_request(scope, bodies.replay(body, receive), send_with_headers)
+    # Unless the transport gets as far as the tool.
+    call.log.end("malformed")
+    again = bodies.replay(io.BytesIO(body.removeprefix(BOM_UTF8)), receive)
+    await _streaming.handle_request(scope, again, send_with_headers)

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from django.conf import settings
 
-from studio.accounts.models import User
 from studio.core.database import EMBEDDED
 from studio.errors import Refusal
-from studio.flows import installation
+from studio.flows import database_identity, installation, quarantine
 from studio.generations import files
 from studio.generations.models import Generation
 from studio.settings import environment
@@ -62,15 +61,6 @@ def save(target: Path) -> None:
         target.hardlink_to(draft.name)
 
 
-def _require_unused(database: Path) -> None:
-    if database.exists():
-        with closing(sqlite3.connect(database)) as existing:
-            if existing.execute(f"SELECT 1 FROM {User._meta.db_table} LIMIT 1").fetchall():  # noqa: S608
-                raise Refusal(
-                    f"{database.parent} has people in it. Restore into an empty STUDIO_DATA_DIR."
-                )
-
-
 def _unpack(source: Path, folder: Path) -> None:
     try:
         with tarfile.open(source) as archive:
@@ -83,12 +73,16 @@ def _unpack(source: Path, folder: Path) -> None:
         raise Refusal(f"{source} is not a whole Scope Studio backup. Nothing was changed.")
 
 
-def restore(source: Path) -> Path:
+def restore(source: Path, *, resume: bool) -> Path:
+    """`resume` is for a backup that was the old machine's last act, so that nothing is stale."""
     _require_embedded()
+    database_identity.require_own()
     data: Path = settings.DATA_DIR
     with installation.stopped(), files.scratch() as folder:
-        _require_unused(data / DATABASE_FILE)
+        if database_identity.embedded_has_people():
+            raise Refusal(f"{data} has people in it. Restore into an empty STUDIO_DATA_DIR.")
         _unpack(source, folder)
+        quarantine.set_due(not resume)
         if (folder / FILES_FOLDER).exists():
             shutil.rmtree(data / FILES_FOLDER, ignore_errors=True)
             (folder / FILES_FOLDER).rename(data / FILES_FOLDER)
@@ -96,4 +90,7 @@ def restore(source: Path) -> Path:
         for name in (SECRET_FILE, DATABASE_FILE):
             (folder / name).chmod(0o600)
             (folder / name).replace(data / name)
+        # The one that was read at the start was the empty folder's.
+        settings.SECRET_KEY = environment.secret_key(data)
+        installation.prepare()
     return data

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import httpx2
 from django.conf import settings
+from django.core.cache import cache
 from django.db import connection
 
-from studio.core import public
+from studio.core import mail, outbound, public
 from studio.errors import Refusal
 from studio.flows import installation
 from studio.generations import catalog, files, queue
@@ -24,7 +24,8 @@ class Finding:
 
 def _public_url() -> str:
     url = public.base_url()
-    document = httpx2.get(f"{url}/.well-known/oauth-protected-resource", timeout=5).json()
+    with outbound.http_client(url, timeout=5) as http:
+        document = http.get(f"{url}/.well-known/oauth-protected-resource").json()
     if document["resource"] != f"{url}/mcp":
         raise Refusal(f"The server at {url} has another STUDIO_URL. Give both the same one.")
     if not (url.startswith("https://") or public.is_loopback(url)):
@@ -44,6 +45,20 @@ def _broker() -> str:
         return "Redis"
     (settings.QUEUE_DIR / "probe").touch()
     return "the embedded queue"
+
+
+def _cache() -> str:
+    cache.set("doctor", "probe", 10)
+    if cache.get("doctor") != "probe":
+        raise Refusal("It did not keep a value, so sign-ins are not throttled. Is it full?")
+    return "Redis" if settings.REDIS_URL else "in the database"
+
+
+def _mail() -> str:
+    if not mail.enabled():
+        return "none is set, so admins pass links on by hand"
+    mail.require_reachable()
+    return "the mail server answers and accepts our sign-in"
 
 
 def _worker() -> str:
@@ -72,11 +87,15 @@ def _engine(listing: catalog.Listing) -> str:
 def _try(name: str, check: Callable[[], str], fix: str) -> Finding:
     try:
         return Finding(name, True, check())
-    except files.StorageUnavailable:
-        return Finding(name, False, fix)
-    except Refusal as refusal:
-        return Finding(name, False, str(refusal))
     except Exception as error:
+        if outbound.is_bad_certificate(error):
+            return Finding(name, False, outbound.BAD_CERTIFICATE)
+        if isinstance(error, files.StorageUnavailable):
+            return Finding(name, False, fix)
+        if isinstance(error, mail.NotSent):
+            return Finding(name, False, f"{error} {fix}")
+        if isinstance(error, Refusal):
+            return Finding(name, False, str(error))
         # Only its kind: the text of a connection error can hold a password.
         return Finding(name, False, f"{type(error).__name__}. {fix}")
 
@@ -91,6 +110,8 @@ def run() -> list[Finding]:
         _try("storage", _storage, "Make STUDIO_DATA_DIR and STUDIO_STORAGE_URL writable."),
     ]
     if database.ok:
+        findings.append(_try("cache", _cache, "Start Redis, or correct REDIS_URL."))
+        findings.append(_try("mail", _mail, "Check STUDIO_EMAIL_URL."))
         findings.append(_try("worker", _worker, "Check the database."))
         for listing in catalog.everything():
             # Speech is an extra, so an installation without it is whole.

@@ -1,4 +1,4 @@
-"""Brings the database up to date, and refuses one that belongs to another secret."""
+"""Brings the database up to date, and refuses one that belongs to another folder or secret."""
 
 import fcntl
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from studio.activity.events import Actor, record
 from studio.core.crypto import derived_key
 from studio.core.database import EMBEDDED
 from studio.errors import Outdated, Refusal
+from studio.flows import database_identity, quarantine
 
 _ADVISORY_LOCK = 0x5C09E
 
@@ -56,9 +57,10 @@ def stopped() -> Iterator[None]:
         yield
 
 
-def prepare() -> None:
+def prepare(*, moving: bool = False) -> None:
     fingerprint = derived_key("fingerprint").hex()
     with _alone():
+        database_identity.require_own(moving=moving)
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0)
@@ -70,6 +72,9 @@ def prepare() -> None:
             "could not be read. Set STUDIO_SECRET_KEY to the original, which the first machine "
             "keeps in the file `secret` of its data folder."
         )
+    if not moving:
+        database_identity.remember()
+    quarantine.apply_if_due()
 
 
 @transaction.atomic

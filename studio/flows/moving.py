@@ -14,7 +14,7 @@ from django.db import connection, transaction
 from studio.accounts.models import Policy, User
 from studio.core.database import EMBEDDED
 from studio.errors import Refusal
-from studio.flows import installation
+from studio.flows import database_identity, installation
 from studio.settings import environment
 from studio.settings.environment import DATABASE_FILE, FILES_FOLDER
 
@@ -72,6 +72,13 @@ def to_postgres() -> int:
     with installation.stopped(), closing(sqlite3.connect(embedded)) as source:
         if environment.text("STUDIO_STORAGE_URL"):
             _copy_files()
-        with transaction.atomic(), connection.cursor() as target:
-            _require_same_release_and_secret(source, target)
-            return _copy_rows(source, target)
+        try:
+            with transaction.atomic(), connection.cursor() as target:
+                _require_same_release_and_secret(source, target)
+                copied = _copy_rows(source, target)
+                # Before the commit, so that there is no moment at which both would be served.
+                database_identity.remember()
+        except BaseException:
+            database_identity.forget()
+            raise
+    return copied

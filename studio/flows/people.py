@@ -12,11 +12,13 @@ from django.utils import timezone
 from studio.accounts import links
 from studio.accounts.models import Policy, User, new_salt
 from studio.activity.events import Actor, record
+from studio.core import mail
 from studio.core.fields import Words
 from studio.core.text import one_line
 from studio.credentials.models import Credential
 from studio.errors import Outdated, Refusal, quoted
 from studio.flows.revoking import revoke_all
+from studio.generations.models import StorageUse
 from studio.ledger import book
 from studio.ledger.models import Account
 from studio.scopes import ALL_SCOPES, known_scopes
@@ -62,6 +64,7 @@ def _admit(actor: Actor, person: User, credits: int) -> User:
     # An admin chose the address, and nobody can change it, so single sign-on may trust it.
     EmailAddress.objects.create(user=person, email=person.email, primary=True, verified=True)
     Account.objects.create(owner=person)
+    StorageUse.objects.create(owner=person)
     role = "an admin" if person.is_admin else "a member"
     record(actor, "person.created", person.pk, f"Added {person.email} as {role}", person.pk)
     if credits:
@@ -98,6 +101,15 @@ def set_password_by_link(address: str, person: User, password: str) -> None:
             raise Refusal("This link has been used. Ask an admin for a new one.")
         actor = Actor.person(person, address)
         record(actor, "person.password_set", person.pk, "Set a password by link", person.pk)
+
+
+def mail_link(actor: Actor, person: User, link: str) -> bool:
+    """Returns False if no mail server is set, and raises `mail.NotSent` if it fails."""
+    subject = "An admin reset your password" if person.current_notice else "You are invited"
+    sender = actor.user.email if actor.user else "An admin"
+    body = f"{sender} sent you this link. Open it within 7 days to set your password:"
+    mail.send(person.email, subject, f"{body}\n\n{link}\n")
+    return mail.enabled()
 
 
 def _change(actor: Actor, person: User, action: str, summary: str, **changes: object) -> None:

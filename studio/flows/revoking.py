@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from studio.activity.events import Actor, event, record
@@ -11,7 +10,7 @@ from studio.activity.models import Event
 from studio.core.crypto import digest
 from studio.core.text import one_line
 from studio.credentials import keyformat, keys
-from studio.credentials.models import Credential, KeySecret
+from studio.credentials.models import Credential, CredentialQuerySet, KeySecret
 from studio.generations.endings import cancel_unstarted
 from studio.oauth.models import Client
 
@@ -24,11 +23,11 @@ def revoke(actor: Actor, credential: Credential, reason: str = "") -> bool:
     return bool(revoke_all(actor, Credential.objects.filter(pk=credential.pk), reason))
 
 
-def revoke_all(actor: Actor, credentials: QuerySet[Credential], reason: str = "") -> int:
+def revoke_all(actor: Actor, credentials: CredentialQuerySet, reason: str = "") -> int:
     """Secrets, tokens and pending codes are all judged by this row, so they end with it."""
     unrevoked = credentials.filter(revoked_at=None)
     # Listed first, since asking anew for each batch could pass over the same rows every time.
-    return revoke_ids(actor, list(unrevoked.order_by("pk").values_list("pk", flat=True)), reason)
+    return revoke_ids(actor, unrevoked.ids(), reason)
 
 
 def revoke_ids(actor: Actor, ids: list[str], reason: str = "") -> int:
@@ -69,8 +68,11 @@ def _end_leaked(actor: Actor, secret: KeySecret) -> None:
     credential = Credential.objects.select_for_update(no_key=True).get(pk=secret.credential_id)
     live = keys.live_secrets(credential)
     now = timezone.now()
-    if credential.ended or not live.filter(pk=secret.pk).update(ends_at=now, leaked_at=now):
+    # Even one that was rotated out, since the links that it obtained may still work.
+    unreported = credential.secrets.filter(pk=secret.pk, leaked_at=None)
+    if credential.ended or not unreported.update(leaked_at=now):
         return
+    live.filter(pk=secret.pk).update(ends_at=now)
     summary = f"The secret {secret.fragment} of “{credential.name}” was reported as leaked"
     record(actor, "key.leaked", credential.pk, summary, credential.owner_id)
     survivor = live.exclude(pk=secret.pk).order_by("created_at").last()

@@ -23,6 +23,7 @@ from studio.settings.origins import origin_of
 TOTAL_SLOTS = 240
 LONGEST_TIME_LIMIT = 6 * 3600
 HIGHEST_PRICE = 1_000_000
+# The ids of the built-in models, and the names of their engines, which run on this machine.
 BUILT_IN = ("qr-code", "svg-render", "image-resize", "image-vectorize", "speech")
 
 
@@ -91,9 +92,18 @@ def addable_engines() -> dict[str, engines.Engine]:
 
 
 def _check_url(url: str) -> None:
-    if not origin_of(url) or re.search(r"[\s?#]", url) or "@" in urlsplit(url).netloc:
+    # Any other query could hold a key, and the address is stored in clear.
+    address = re.sub(r"\?api-version=[\w.-]+\Z", "", url)
+    if not origin_of(address) or re.search(r"[\s?#]", address):
         raise Refusal(
-            "The address must be an http or https URL with no password or query in it.", field="url"
+            "The address must be an http or https URL, with no query but ?api-version=.",
+            field="url",
+        )
+    if "@" in urlsplit(address).netloc:
+        raise Refusal(
+            "The address may not hold a password. Give user:password as the secret, and send it "
+            "by Basic authentication.",
+            field="url",
         )
 
 

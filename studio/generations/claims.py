@@ -11,22 +11,18 @@ from studio.core import compiled
 from studio.generations.models import Generation, MediaModel, Status
 
 LEASE = timedelta(seconds=20)
-MOST_ATTEMPTS = 3
 # Sent to an engine that gave no id to ask after, so nobody can tell what became of it.
 UNKNOWABLE = Q(submitted=True, remote_id="")
 _IN_TURN = ("turn", "created_at")
 
 
-def abandoned(now: datetime) -> QuerySet[Generation]:
-    return Generation.objects.filter(status=Status.PROCESSING, lease_until__lt=now)
+def _resumable() -> QuerySet[Generation]:
+    """Those that a stopping worker handed back, or that the sweep took from a dead one."""
+    return Generation.objects.filter(status=Status.PROCESSING, lease_until=None)
 
 
-def _resumable(now: datetime) -> QuerySet[Generation]:
-    return abandoned(now).filter(~UNKNOWABLE, attempt__lt=MOST_ATTEMPTS)
-
-
-def waiting(now: datetime) -> QuerySet[Generation]:
-    return Generation.objects.filter(status=Status.QUEUED) | _resumable(now)
+def waiting() -> QuerySet[Generation]:
+    return Generation.objects.filter(status=Status.QUEUED) | _resumable()
 
 
 @compiled.select
@@ -41,8 +37,8 @@ def _leases(model_id: str) -> QuerySet[Generation, tuple[datetime | None]]:
 
 
 @compiled.select
-def _next_resumable(model_id: str, now: datetime) -> QuerySet[Generation]:
-    return _resumable(now).filter(model_id=model_id).order_by(*_IN_TURN)[:1]
+def _next_resumable(model_id: str) -> QuerySet[Generation]:
+    return _resumable().filter(model_id=model_id).order_by(*_IN_TURN)[:1]
 
 
 @compiled.select
@@ -52,24 +48,24 @@ def _next_queued(model_id: str) -> QuerySet[Generation]:
 
 
 @compiled.update
-def _take(generation_id: UUID, now: datetime, until: datetime) -> compiled.Change:
+def _take(generation_id: UUID, until: datetime) -> compiled.Change:
     taken = {"status": Status.PROCESSING, "attempt": F("attempt") + 1, "lease_until": until}
-    return waiting(now).filter(pk=generation_id), taken
+    return waiting().filter(pk=generation_id), taken
 
 
 @transaction.atomic
 def claim(model_id: str) -> tuple[Generation, MediaModel] | None:
-    """The model's next job, if it has one and a free slot. An abandoned job goes first."""
+    """The model's next job, if it has one and a free slot. One to resume goes first."""
     # The lock makes the limit on simultaneous jobs hold across workers.
     models = _locked_model(model_id)
-    now, leases = timezone.now(), _leases(model_id)
-    running = sum(1 for (until,) in leases if until and until >= now)
+    leases = _leases(model_id)
+    running = sum(1 for (until,) in leases if until)
     if not models or running >= models[0].concurrency:
         return None
-    lapsed = running < len(leases)
-    while found := (lapsed and _next_resumable(model_id, now)) or _next_queued(model_id):
+    resumable = running < len(leases)
+    while found := (resumable and _next_resumable(model_id)) or _next_queued(model_id):
         [generation] = found
-        if _take(generation.pk, now, now + LEASE):
+        if _take(generation.pk, timezone.now() + LEASE):
             generation.attempt += 1
             return generation, models[0]
     return None

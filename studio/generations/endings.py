@@ -4,23 +4,31 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
 from studio.errors import Refusal
-from studio.generations import claims, files
+from studio.generations import claims, storage
 from studio.generations.models import UNFINISHED, UNSTARTED, Generation, Status
 from studio.ledger import book
 from studio.ledger.models import Kind
 
+RESULT_LOST = (
+    "The server stopped while the engine was working, so the result was lost. "
+    "The request was not sent again."
+)
 
-@transaction.atomic
+
+@transaction.atomic(savepoint=False)
 def _end(generation: Generation, status: Status, write: Callable[..., int]) -> bool:
     """`write` changes the row only if it is unfinished, and says whether it did."""
     account = book.lock(generation.owner_id)
     if not write(status=status, finished_at=timezone.now()):
         return False
     book.settle(account, generation.pk, Kind.SPEND if status == Status.COMPLETED else Kind.REFUND)
+    if status != Status.COMPLETED:
+        # Refunded work keeps no input. If storage is down now, retention deletes it later.
+        transaction.on_commit(lambda: storage.remove(generation.pk, storage.INPUT), robust=True)
     return True
 
 
@@ -29,6 +37,9 @@ def end(
 ) -> None:
     """Does nothing if it has ended already, or is no longer among `only_if`."""
     row = only_if.filter(pk=generation.pk, status__in=UNFINISHED)
+    # A lapsed lease is what has the sweep stop a remote job that no worker holds.
+    unheld = When(lease_until=None, remote_id__gt="", then=Value(timezone.now()))
+    changes = {"lease_until": Case(unheld, default=F("lease_until")), **changes}
     _end(generation, status, partial(row.update, **changes))
 
 
@@ -37,10 +48,27 @@ def end_attempt(claimed: Generation, status: Status, **changes: object) -> bool:
     return _end(claimed, status, partial(claims.write, claimed, **changes))
 
 
-def end_all(generations: QuerySet[Generation], status: Status, error: str) -> None:
+@transaction.atomic
+def complete(claimed: Generation, output_bytes: int, **output: object) -> bool:
+    """Returns whether the generation now has this output. Safe to repeat after a failed commit."""
+    finished = {"progress": 100, "lease_until": None, "output_bytes": output_bytes, **output}
+    row = Generation.objects.filter(pk=claimed.pk)
+    # Its worker was taken for dead, and the hold refunded. The result is delivered for nothing.
+    written_off = row.filter(status=Status.FAILED, error=RESULT_LOST, attempt=claimed.attempt)
+    if end_attempt(claimed, Status.COMPLETED, **finished) or written_off.update(
+        status=Status.COMPLETED, error="", credits=0, **finished
+    ):
+        storage.add(claimed.owner_id, output_bytes)
+        return True
+    return row.filter(**output).exists()
+
+
+def end_all(
+    generations: QuerySet[Generation], status: Status, error: str, **changes: object
+) -> None:
     # By owner, so that concurrent callers lock accounts in the same order.
     for generation in generations.only("owner_id").order_by("owner_id"):
-        end(generation, status, generations, error=error)
+        end(generation, status, generations, error=error, **changes)
 
 
 def cancel(generation: Generation) -> None:
@@ -60,10 +88,11 @@ def cancel_unstarted(credential_ids: Sequence[str]) -> None:
 
 
 def delete(generation: Generation) -> None:
-    """Removes the prompt and the files. What it cost stays in the ledger."""
+    """Removes the files, the prompt, and errors, which can quote it. The ledger keeps its cost."""
     if generation.unfinished:
         raise Refusal("Cancel this generation, or let it finish, before you delete it.")
-    files.discard(generation.input_file, generation.output_file, generation.preview_file)
+    for part in (storage.INPUT, storage.OUTPUT):
+        storage.remove(generation.pk, part)
     Generation.objects.filter(pk=generation.pk).update(
-        deleted=True, prompt="", options={}, input_file="", output_file="", preview_file=""
+        deleted=True, prompt="", options={}, error="", engine_error=""
     )

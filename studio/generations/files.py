@@ -3,7 +3,6 @@
 import logging
 import shutil
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,6 +15,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import close_old_connections
 
+from studio.core.turns import Turns
 from studio.errors import Refusal
 from studio.generations.media import sandbox
 from studio.generations.media.limits import MAX_INPUT_BYTES, TooLarge
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 CHUNK_BYTES = 2**18
 _DECODE_SECONDS = 60
-# Decoding the largest image takes most of a gigabyte.
-_decoders = threading.BoundedSemaphore(2)
+# Take a turn before `store_input`. Decoding the largest image takes most of a gigabyte.
+decoding = Turns(2, each=1)
 
 
 class StorageUnavailable(Refusal):
@@ -80,26 +80,34 @@ def discard(*names: str) -> None:
             default_storage.delete(name)
 
 
+class Image(NamedTuple):
+    """The bytes of an input as they arrive, and how many there may be."""
+
+    chunks: Iterable[bytes]
+    largest: int = MAX_INPUT_BYTES
+
+
 class StoredInput(NamedTuple):
     name: str = ""
     format: str = ""
+    size: int = 0
 
 
-def store_input(content: Iterable[bytes]) -> StoredInput:
+def store_input(image: Image) -> StoredInput:
     """Judges an image by its bytes, and keeps it upright and without metadata."""
-    # An upload can take minutes, and needs no pooled connection meanwhile.
+    # Decoding can take seconds, and needs no pooled connection meanwhile.
     close_old_connections()
     with scratch() as folder:
         with _storage_errors(), (folder / "upload").open("wb") as file:
-            for chunk in content:
-                if file.tell() + len(chunk) > MAX_INPUT_BYTES:
+            for chunk in image.chunks:
+                if file.tell() + len(chunk) > image.largest:
                     raise TooLarge
                 file.write(chunk)
-        with _decoders:
-            original_format = sandbox.run(
-                "studio.generations.media.images:normalize",
-                {"source": "upload", "target": "input.png"},
-                folder,
-                _DECODE_SECONDS,
-            )
-        return StoredInput(store(folder / "input.png", "png"), original_format)
+        original_format, extension = sandbox.run(
+            "studio.generations.media.images:normalize",
+            {"source": "upload", "target": "input"},
+            folder,
+            _DECODE_SECONDS,
+        )
+        clean = folder / "input"
+        return StoredInput(store(clean, extension), original_format, clean.stat().st_size)

@@ -2,23 +2,45 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.utils import timezone
 
-from studio.core.database import recycled_connection
+from studio.core.database import UNAVAILABLE, recycled_connection
 from studio.errors import Refusal
-from studio.generations import claims
+from studio.generations import claims, files
 from studio.generations.media import sandbox
 from studio.generations.models import Generation, MediaModel
 from studio.generations.specs import Order
 
+_T = TypeVar("_T")
+
+# Set once this worker has been asked to stop.
+stopping = threading.Event()
+_STORAGE_TRIES = 600
+
 
 class Stopped(Exception):
     """The generation was cancelled, or another worker has it now."""
+
+
+class HandedBack(Exception):
+    """This worker is stopping, and the next one can take the job up where it is."""
+
+
+def despite_outages(write: Callable[[], _T]) -> _T:
+    """Tries a write again and again until the database takes it."""
+    while True:
+        try:
+            with recycled_connection():
+                return write()
+        except UNAVAILABLE:
+            time.sleep(0.5)
 
 
 class Job:
@@ -29,19 +51,37 @@ class Job:
         self.model = model
         self.order = Order(generation.prompt, generation.aspect_ratio, generation.options)
         self.folder = folder
-        # An upright PNG without metadata, and the format that it came in.
-        self.input = folder / "input.png" if generation.input_file else None
+        # Upright and without metadata: a JPEG if it is a photo, and otherwise a PNG.
+        name = generation.input_file
+        self.stored_input = folder / f"input{Path(name).suffix}" if name else None
+        # The format that it came in.
         self.input_format = generation.input_format
         self.output = folder / "output"
         # Only for a format that cannot be told from its bytes.
         self.output_type = ""
-        # Set when a killed worker's job is resumed: the engine already has it.
+        # Set when a job is resumed: the engine already has it.
         self.remote_id = generation.remote_id
         self.progress = generation.progress
         self._generation = generation
         self._stoppable = stoppable
+        self._submitted = generation.submitted
         self._deadline = time.monotonic() + model.time_limit
         self._lost = threading.Event()
+
+    @cached_property
+    def input(self) -> Path | None:
+        """The input as a PNG, which for a photo is many times the size of `stored_input`."""
+        if self.stored_input is None or self.stored_input.suffix == ".png":
+            return self.stored_input
+        png = self.stored_input.with_suffix(".png")
+        convert = "studio.generations.media.images:as_png"
+        self.isolated(convert, source=self.stored_input.name, target=png.name)
+        return png
+
+    @property
+    def _only_copy(self) -> bool:
+        """Whether the engine's result can reach this attempt alone."""
+        return self._submitted and not self.remote_id
 
     @property
     def seconds_left(self) -> float:
@@ -49,25 +89,40 @@ class Job:
 
     def check(self) -> None:
         """Call it often. It raises once the job is cancelled or out of time."""
-        if self._lost.is_set():
+        # Work that cannot be stopped or resumed is seen through, even if it was given up on.
+        if self._lost.is_set() and (self._stoppable or not self._only_copy):
             raise Stopped
         if not self.seconds_left:
             raise Refusal(f"It ran past the model's time limit of {self.model.time_limit} seconds.")
 
     def sleep(self, seconds: float) -> None:
-        self._lost.wait(min(seconds, self.seconds_left))
-        self.check()
+        """Pauses. It is also where a stopping worker lets go of a job that can be resumed."""
+        until = time.monotonic() + seconds
+        while True:
+            time.sleep(max(0, min(until - time.monotonic(), 0.1)))
+            self.check()
+            self._hand_back_if_stopping()
+            if time.monotonic() >= until:
+                return
+
+    def _hand_back_if_stopping(self) -> None:
+        if stopping.is_set() and not self._only_copy:
+            raise HandedBack
 
     def submitting(self, remote_id: str = "") -> None:
         """Call it before a request that starts work, so that it is never sent twice."""
-        self._write(submitted=True, unstoppable=not self._stoppable, remote_id=remote_id)
+        if not self._submitted:
+            self._hand_back_if_stopping()
+        sent = {"submitted": True, "unstoppable": not self._stoppable, "remote_id": remote_id}
+        despite_outages(lambda: self._write(**sent))
         self.remote_id = remote_id
         self.check()
+        self._submitted = True
 
     def not_submitted(self) -> None:
         """Call it when that request certainly started nothing."""
-        self._write(submitted=False, unstoppable=False, remote_id="")
-        self.remote_id = ""
+        despite_outages(lambda: self._write(submitted=False, unstoppable=False, remote_id=""))
+        self._submitted, self.remote_id = False, ""
 
     def save(self, chunks: Iterable[bytes]) -> None:
         """Streams the output to disk, within the size limit."""
@@ -85,6 +140,14 @@ class Job:
             self.check()
 
         return sandbox.run(function, arguments, self.folder, self.seconds_left + 1, on_tick)
+
+    def store(self, path: Path, extension: str) -> str:
+        """Stores a result. One that an engine was paid for waits ten minutes for storage."""
+        for _ in range(_STORAGE_TRIES if self._submitted else 0):
+            with suppress(files.StorageUnavailable):
+                return files.store(path, extension)
+            time.sleep(1)
+        return files.store(path, extension)
 
     def renew_lease(self) -> None:
         self._write(

@@ -21,6 +21,14 @@ class Media(models.TextChoices):
     VIDEO = "video"
 
 
+class Authentication(models.TextChoices):
+    """How a model's secret is sent."""
+
+    BEARER = "bearer", "A bearer token"
+    API_KEY = "api-key", "An api-key header, as for Azure"
+    BASIC = "basic", "Basic authentication, with the secret as user:password"
+
+
 class MediaModel(models.Model):
     """A model that people can order from: an engine, its settings and a price."""
 
@@ -38,6 +46,7 @@ class MediaModel(models.Model):
     remote_model = models.CharField(max_length=200, blank=True)
     encrypted_secret = models.TextField(blank=True)
     secret_env = models.CharField(max_length=100, blank=True)
+    auth = models.CharField(max_length=10, choices=Authentication, default=Authentication.BEARER)
     needs_input = models.BooleanField(default=False)
     sizes: WordsField[Words] = WordsField(default=(), blank=True)
     # Each option's allowed values. The first is its default.
@@ -74,6 +83,8 @@ class Generation(models.Model):
     status = models.CharField(max_length=10, choices=Status)
     progress = models.PositiveSmallIntegerField(default=0)
     error = models.CharField(max_length=500, blank=True)
+    # The engine's own words, for admins alone.
+    engine_error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     # The row stays, since the ledger and the idempotency key still refer to it.
@@ -86,6 +97,9 @@ class Generation(models.Model):
     turn = models.PositiveBigIntegerField(default=0)
     # Rises with each claim, so that a worker that lost its lease can write nothing.
     attempt = models.PositiveSmallIntegerField(default=0)
+    # How many of those claims ended because the worker died.
+    crashes = models.PositiveSmallIntegerField(default=0)
+    # None while it is processing means that it waits for a worker to resume it.
     lease_until = models.DateTimeField(null=True)
     # A request may have reached the engine, so it must not be sent again.
     submitted = models.BooleanField(default=False)
@@ -94,6 +108,7 @@ class Generation(models.Model):
 
     input_file = models.CharField(max_length=200, blank=True)
     input_format = models.CharField(max_length=10, blank=True)
+    input_bytes = models.PositiveBigIntegerField(default=0)
     output_file = models.CharField(max_length=200, blank=True)
     output_type = models.CharField(max_length=40, blank=True)
     output_bytes = models.PositiveBigIntegerField(default=0)
@@ -126,6 +141,11 @@ class Generation(models.Model):
             models.Index(
                 fields=["finished_at"], condition=Q(output_file__gt=""), name="gen_outputs"
             ),
+            models.Index(
+                fields=["model_id", "finished_at"],
+                condition=Q(engine_error__gt=""),
+                name="gen_engine_errors",
+            ),
         ]
 
     def get_absolute_url(self) -> str:
@@ -155,6 +175,13 @@ class Generation(models.Model):
     @property
     def filename(self) -> str:
         return f"{self.model_id}-{self.pk.hex[:8]}.{self.output_file.rpartition('.')[2]}"
+
+
+class StorageUse(models.Model):
+    """The running sum of a person's stored inputs and outputs."""
+
+    owner = models.OneToOneField(settings.AUTH_USER_MODEL, models.PROTECT, primary_key=True)
+    bytes = models.BigIntegerField(default=0)
 
 
 class Worker(models.Model):

@@ -15,7 +15,7 @@ from studio.core.crypto import digest
 from studio.credentials.limits import Limits
 from studio.credentials.principal import locked_principal
 from studio.errors import Refusal
-from studio.generations import files, queue
+from studio.generations import files, queue, storage
 from studio.generations.catalog import Listing
 from studio.generations.models import RESERVATION, UNFINISHED, Generation, Status
 from studio.generations.specs import Order
@@ -69,7 +69,7 @@ def earlier_result(buyer: Buyer) -> Generation | None:
 
 
 def start(
-    buyer: Buyer, listing: Listing, order: Order, image: Iterable[bytes] | None = None
+    buyer: Buyer, listing: Listing, order: Order, image: files.Image | None = None
 ) -> Generation:
     model, spec = listing.model, listing.spec
     order = spec.clean(order)
@@ -91,6 +91,7 @@ def start(
         options=order.options,
         input_file=stored.name,
         input_format=stored.format,
+        input_bytes=stored.size,
         idempotency_key=buyer.idempotency_key,
         request_digest=buyer.request_digest,
     )
@@ -131,11 +132,13 @@ def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
         spent = budgets.spent(spender, limits.budget_period)
         if generation.credits > (remaining := limits.budget_left(spent)):
             raise BudgetSpent(generation.credits, remaining, limits.budget_period)
+    storage.require_room(buyer.owner_id, generation.input_bytes)
     book.hold(account, generation.credits, generation.pk, spender, generation.model_id)
     if generation.status == Status.QUEUED:
         generation.turn = _next_turn(generation)
         queue.announce_on_commit(generation.model_id)
     generation.save(force_insert=True)
+    storage.add(buyer.owner_id, generation.input_bytes)
     return generation
 
 
@@ -165,28 +168,47 @@ def require_reserved(generation: Generation) -> None:
         raise Refusal("This generation waited an hour for its input. Start a new one.")
 
 
-def attach_input(generation: Generation, image: Iterable[bytes]) -> None:
-    """A bad image leaves the reservation open for another try."""
-    require_reserved(generation)
-    stored = files.store_input(image)
-    changes = {"status": Status.QUEUED, "input_file": stored.name, "input_format": stored.format}
+@transaction.atomic
+def _queue_with_input(generation: Generation, stored: files.StoredInput) -> bool:
+    book.lock(generation.owner_id)
+    storage.require_room(generation.owner_id, stored.size)
     still_reserved = Generation.objects.filter(
         pk=generation.pk, status=Status.RESERVED, created_at__gt=timezone.now() - RESERVATION
     )
-    if still_reserved.update(turn=_next_turn(generation), **changes):
+    attached = {
+        "input_file": stored.name,
+        "input_format": stored.format,
+        "input_bytes": stored.size,
+    }
+    if not still_reserved.update(status=Status.QUEUED, turn=_next_turn(generation), **attached):
+        return False
+    storage.add(generation.owner_id, stored.size)
+    queue.announce_on_commit(generation.model_id)
+    return True
+
+
+def attach_input(generation: Generation, image: Iterable[bytes]) -> None:
+    """A bad image leaves the reservation open for another try."""
+    require_reserved(generation)
+    stored, queued = files.store_input(files.Image(image)), False
+    try:
+        queued = _queue_with_input(generation, stored)
+    finally:
+        if not queued:
+            files.discard(stored.name)
+    if queued:
         generation.status = Status.QUEUED
-        queue.announce_on_commit(generation.model_id)
     else:
-        files.discard(stored.name)
         generation.refresh_from_db()
         require_reserved(generation)
 
 
-def output_as_input(source: Generation) -> Iterable[bytes]:
+def output_as_input(source: Generation) -> files.Image:
     require_output(source)
     if source.media != "image" or source.output_type == "image/svg+xml":
         raise Refusal(f"That output is {source.output_type}, and an input must be a raster image.")
-    return files.chunks(source.output_file)
+    # The limit on uploads is not for a file that we made ourselves.
+    return files.Image(files.chunks(source.output_file), source.output_bytes)
 
 
 def require_output(generation: Generation) -> None:

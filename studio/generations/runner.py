@@ -1,7 +1,8 @@
 """Sees each job through its engine to an ending."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import filetype
 from django.db import close_old_connections
@@ -9,15 +10,27 @@ from django.db import close_old_connections
 from studio.core.database import UNAVAILABLE
 from studio.core.periodic import Periodic
 from studio.errors import Refusal
-from studio.generations import claims, endings, files
+from studio.generations import claims, endings, files, leases
 from studio.generations.catalog import Listing
-from studio.generations.job import Job, Stopped, require_within_output_limit
-from studio.generations.media import PREVIEW_FILE
+from studio.generations.engines.failures import EngineFailure, for_admins
+from studio.generations.job import (
+    HandedBack,
+    Job,
+    Stopped,
+    despite_outages,
+    require_within_output_limit,
+    stopping,
+)
+from studio.generations.media import PREVIEW_FILE, sandbox
 from studio.generations.models import Generation, MediaModel, Status
 
 log = logging.getLogger(__name__)
 
+# The jobs that this process is running.
+running: set[Job] = set()
+
 _HEARTBEAT_SECONDS = 0.5
+_PREVIEW_SECONDS = 60
 # What the bytes say, and the type and extension under which we serve them.
 _OUTPUT_TYPES = {
     "image/png": ("image/png", "png"),
@@ -42,61 +55,94 @@ _OUTPUT_TYPES = {
 
 def run_jobs(model_id: str) -> None:
     """Works through a model's queue for as long as it has a free slot."""
-    while claimed := claims.claim(model_id):
+    while not stopping.is_set() and (claimed := claims.claim(model_id)):
         close_old_connections()
         _run(*claimed)
+
+
+def _fail(generation: Generation, error: str, cause: str = "") -> None:
+    facts = {"generation": generation.pk, "model": generation.model_id}
+    # Not the sentence, which may quote the prompt.
+    message = "Generation %s on %s failed. %s"
+    log.info(message, generation.pk, generation.model_id, cause, extra={"facts": facts})
+    failure = {"error": error[:500], "engine_error": cause}
+    despite_outages(lambda: endings.end_attempt(generation, Status.FAILED, **failure))
 
 
 def _run(generation: Generation, model: MediaModel) -> None:
     listing = Listing(model)
     try:
         if listing.problem:
-            raise Refusal("This model cannot run on the server now. Tell an admin.")
+            raise EngineFailure(
+                "This model cannot run on the server now. Tell an admin.", listing.problem
+            )
         if _produce(generation, listing):
+            return
+    except HandedBack:
+        if despite_outages(lambda: claims.write(generation, lease_until=None)):
             return
     except Stopped:
         pass
     except UNAVAILABLE:
-        # The lease will lapse, and the sweep will decide what is safe to do.
+        # From an engine's own query. The sweep will decide what is safe to do.
         raise
+    except EngineFailure as failure:
+        _fail(generation, str(failure), for_admins(model, generation.prompt, failure.cause))
     except Refusal as refusal:
-        facts = {"generation": generation.pk, "model": model.pk}
-        # Not the sentence, which may quote the prompt.
-        log.info("Generation %s on %s failed", generation.pk, model.pk, extra={"facts": facts})
-        endings.end_attempt(generation, Status.FAILED, error=str(refusal)[:500])
-    except Exception:
+        _fail(generation, str(refusal))
+    except Exception as error:
         log.exception("Generation %s failed", generation.pk)
-        error = "The model failed unexpectedly. An admin can find the cause in the server's log."
-        endings.end_attempt(generation, Status.FAILED, error=error)
+        sentence = "The server failed while running this. An admin can find the cause in its log."
+        _fail(generation, sentence, f"{type(error).__name__} on this server. Its log has more.")
     stop_remote_job(str(generation.pk))
 
 
-def _produce(generation: Generation, listing: Listing) -> bool:
-    with files.scratch() as folder:
+@contextmanager
+def _holding(generation: Generation, listing: Listing) -> Iterator[Job]:
+    """Gives the job a folder, and shows that it is alive until the block ends."""
+    with files.scratch() as folder, leases.running_here(generation.pk):
         job = Job(generation, listing.model, folder, stoppable=listing.engine.stoppable)
-        with Periodic(job.renew_lease, _HEARTBEAT_SECONDS, at_once=False):
-            if job.input:
-                files.copy_out(generation.input_file, job.input)
-            listing.engine.run(job)
-            content_type, extension = _checked_output(job)
-            output = files.store(job.output, extension)
-            preview = folder / PREVIEW_FILE
-            preview_file = ""
-            if preview.exists():
-                preview_file = files.store(preview, filetype.guess_extension(str(preview)))
-            completed = endings.end_attempt(
-                generation,
-                Status.COMPLETED,
-                progress=100,
-                lease_until=None,
-                output_file=output,
-                output_type=content_type,
-                output_bytes=job.output.stat().st_size,
-                preview_file=preview_file,
-            )
+        running.add(job)
+        try:
+            with Periodic(job.renew_lease, _HEARTBEAT_SECONDS, at_once=False):
+                yield job
+        finally:
+            running.discard(job)
+
+
+def _produce(generation: Generation, listing: Listing) -> bool:
+    with _holding(generation, listing) as job:
+        if job.stored_input:
+            files.copy_out(generation.input_file, job.stored_input)
+        listing.engine.run(job)
+        content_type, extension = _checked_output(job)
+        preview_file = _stored_preview(job, content_type)
+        try:
+            output_file = job.store(job.output, extension)
+        except files.StorageUnavailable:
+            files.discard(preview_file)
+            raise
+        output = {"output_file": output_file, "output_type": content_type}
+        size = job.output.stat().st_size
+        completed = despite_outages(
+            lambda: endings.complete(generation, size, preview_file=preview_file, **output)
+        )
     if not completed:
-        files.discard(output, preview_file)
+        files.discard(output_file, preview_file)
     return completed
+
+
+def _stored_preview(job: Job, content_type: str) -> str:
+    """Returns its name, or "" if none can be had. Only a damaged image is refused."""
+    preview = job.folder / PREVIEW_FILE
+    with suppress(sandbox.Exhausted, files.StorageUnavailable):
+        raster = content_type.startswith("image") and content_type != "image/svg+xml"
+        if raster and not preview.exists():
+            make = "studio.generations.media.images:preview"
+            sandbox.run(make, {"source": job.output.name}, job.folder, _PREVIEW_SECONDS)
+        if preview.exists():
+            return files.store(preview, filetype.guess_extension(str(preview)))
+    return ""
 
 
 def _checked_output(job: Job) -> tuple[str, str]:
@@ -105,12 +151,6 @@ def _checked_output(job: Job) -> tuple[str, str]:
     animation = job.model.output == "video" and found in ("image/gif", "image/webp")
     if found not in _OUTPUT_TYPES or not (found.startswith(job.model.output) or animation):
         raise Refusal(f"What the engine returned is not {job.model.output} in a format we know.")
-    if (
-        found.startswith("image")
-        and found != "image/svg+xml"
-        and not (job.folder / PREVIEW_FILE).exists()
-    ):
-        job.isolated("studio.generations.media.images:preview", source=job.output.name)
     return _OUTPUT_TYPES[found]
 
 

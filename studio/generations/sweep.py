@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from studio.accounts.models import Policy
-from studio.generations import claims, files, queue
+from studio.generations import claims, leases, queue, storage
 from studio.generations.catalog import LONGEST_TIME_LIMIT
 from studio.generations.endings import end_all
 from studio.generations.models import RESERVATION, Generation, MediaModel, Status, Worker
@@ -22,22 +22,12 @@ def recover() -> None:
     """Every step is conditional, so it is harmless when two schedulers run it at once."""
     now = timezone.now()
     jobs = Generation.objects
-    waiting = claims.waiting(now)
+    waiting = claims.waiting()
+    leases.recover_abandoned()
     end_all(
         jobs.filter(status=Status.RESERVED, created_at__lt=now - RESERVATION),
         Status.FAILED,
         "No input image arrived within an hour.",
-    )
-    end_all(
-        claims.abandoned(now).filter(claims.UNKNOWABLE),
-        Status.FAILED,
-        "The server stopped while the engine was working, so the result was lost. "
-        "The request was not sent again.",
-    )
-    end_all(
-        claims.abandoned(now).filter(attempt__gte=claims.MOST_ATTEMPTS),
-        Status.FAILED,
-        f"The server stopped {claims.MOST_ATTEMPTS} times while running this job.",
     )
     end_all(
         waiting.filter(created_at__lt=now - LONGEST_QUEUED),
@@ -62,8 +52,8 @@ def recover() -> None:
 
 def apply_retention() -> None:
     policy = Policy.current()
-    _discard_older(policy.keep_inputs_days, "input_file")
-    _discard_older(policy.keep_outputs_days, "output_file", "preview_file")
+    _discard_older(policy.keep_inputs_days, storage.INPUT)
+    _discard_older(policy.keep_outputs_days, storage.OUTPUT)
 
 
 def past_retention(days: int, column: str) -> QuerySet[Generation]:
@@ -71,19 +61,16 @@ def past_retention(days: int, column: str) -> QuerySet[Generation]:
     return Generation.objects.filter(finished_at__lt=cutoff, **{f"{column}__gt": ""})
 
 
-def _discard_older(days: int | None, *columns: str) -> None:
-    if days is None:
-        return
-    due = past_retention(days, columns[0])
-    while batch := list(due.values_list("pk", *columns)[:200]):
-        files.discard(*(name for row in batch for name in row[1:]))
-        due.filter(pk__in=[row[0] for row in batch]).update(**dict.fromkeys(columns, ""))
+def _discard_older(days: int | None, part: storage.Part) -> None:
+    while days and (batch := list(past_retention(days, part.files[0]).values_list("pk")[:200])):
+        for (generation_id,) in batch:
+            storage.remove(generation_id, part)
 
 
 def clear_leftovers() -> None:
     """What killed processes left behind."""
     Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
-    for folder in settings.WORK_DIR.iterdir():
+    for left in settings.WORK_DIR.iterdir():
         with suppress(FileNotFoundError):
-            if folder.stat().st_mtime < time.time() - LONGEST_TIME_LIMIT - 3600:
-                shutil.rmtree(folder)
+            if left.stat().st_mtime < time.time() - LONGEST_TIME_LIMIT - 3600:
+                shutil.rmtree(left) if left.is_dir() else left.unlink()

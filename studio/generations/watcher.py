@@ -29,7 +29,7 @@ State = tuple[str, int]
 class Watch:
     generation_id: UUID
     credential_id: str
-    # The status and progress at the last look, or None once the credential has ended.
+    # The status and progress at the last look, or None once the wait must end.
     state: State | None
     began: float = field(default_factory=time.monotonic)
     _changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -51,7 +51,7 @@ def _generations() -> Lookup:
 
 @cache
 def _credentials() -> Lookup:
-    return Lookup(Credential.objects.all(), "id", ("revoked_at", "expires_at"))
+    return Lookup(Credential.objects.all(), "id", ("revoked_at", "expires_at", "paused_by"))
 
 
 async def _look_at_generations(watches: list[Watch]) -> None:
@@ -63,7 +63,7 @@ async def _look_at_generations(watches: list[Watch]) -> None:
 async def _look_at_credentials(watches: list[Watch]) -> None:
     rows = await _credentials().rows([watch.credential_id for watch in watches])
     for watch, row in zip(watches, rows, strict=True):
-        if row is None or why_ended(row[0], row[1], owner_active=True):
+        if row is None or why_ended(row[0], row[1], owner_active=True) or row[2]:
             watch.see(None)
 
 
@@ -73,10 +73,19 @@ class _Watcher:
         self._by_last_look: OrderedDict[Watch, None] = OrderedDict()
         self._arrived = asyncio.Event()
         self._poller: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def close(self) -> None:
+        """Ends every wait, now and to come, as if its time were up."""
+        self._closed = True
+        for watch in self._by_age:
+            watch.see(None)
 
     @contextmanager
     def watching(self, generation: Generation, credential_id: str) -> Iterator[Watch]:
         watch = Watch(generation.pk, credential_id, (generation.status, generation.progress))
+        if self._closed:
+            watch.see(None)
         self._by_age[watch] = self._by_last_look[watch] = None
         self._arrived.set()
         if self._poller is None or self._poller.done():
@@ -115,4 +124,5 @@ class _Watcher:
         await _look_at_generations(watches)
 
 
-watching = _Watcher().watching
+_watcher = _Watcher()
+watching, end_all_waits = _watcher.watching, _watcher.close

@@ -1,9 +1,13 @@
 """The job worker: thin Celery tasks, and a sign of life."""
 
+import logging
 import os
 import socket
+import threading
+import time
 import warnings
 
+from celery import signals
 from celery.exceptions import SecurityWarning
 from django.utils import timezone
 
@@ -11,10 +15,35 @@ from studio.core.database import recycled_connection
 from studio.core.periodic import Periodic
 from studio.generations import queue, runner
 from studio.generations.catalog import TOTAL_SLOTS
+from studio.generations.job import stopping
 from studio.generations.models import Worker
+
+log = logging.getLogger(__name__)
 
 # Beyond the models' slots, for messages that find none free. Threads start only when needed.
 _SPARE_THREADS = 16
+# Past a job's time limit, for storing its result.
+SETTLING_SECONDS = 240
+_REPORT_SECONDS = 30
+_EXIT_SECONDS = 5
+
+
+def _drain() -> None:
+    """Says what a stopping worker waits for, and ends it if anything else holds it up."""
+    stopping.wait()
+    longest = max((job.seconds_left for job in runner.running.copy()), default=0)
+    deadline, next_report = time.monotonic() + longest + SETTLING_SECONDS, 0.0
+    idle_seconds = 0
+    while idle_seconds < _EXIT_SECONDS and time.monotonic() < deadline:
+        time.sleep(1)
+        jobs = runner.running.copy()
+        idle_seconds = 0 if jobs else idle_seconds + 1
+        if jobs and time.monotonic() >= next_report:
+            next_report = time.monotonic() + _REPORT_SECONDS
+            waits = (f"{j.id} on {j.model.pk} (up to {j.seconds_left:.0f} s)" for j in jobs)
+            log.info("Waiting for %s. A second signal stops at once.", ", ".join(waits))
+    # Celery waits for a broker that is down.
+    os._exit(0)
 
 
 def run() -> None:
@@ -22,10 +51,13 @@ def run() -> None:
     warnings.simplefilter("ignore", SecurityWarning)
     queue.app.task(name=queue.RUN_TASK)(recycled_connection()(runner.run_jobs))
     queue.app.task(name=queue.STOP_TASK)(recycled_connection()(runner.stop_remote_job))
+    signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
+    threading.Thread(target=_drain, daemon=True).start()
     name = f"{os.getpid()}@{socket.gethostname()}"
 
     def report_alive() -> None:
-        Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
+        if not stopping.is_set():
+            Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
 
     worker = queue.app.Worker(
         hostname=name,

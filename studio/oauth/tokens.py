@@ -4,13 +4,13 @@ import secrets
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 from oauth2_provider.settings import oauth2_settings
 
 from studio.core.crypto import digest
 from studio.core.lookups import Lookup
-from studio.credentials.models import Credential
+from studio.credentials.models import Credential, CredentialQuerySet
 from studio.credentials.principal import Principal, principal_from_row, secret_lookup
 from studio.oauth.discovery import audience
 from studio.oauth.models import AccessToken, Grant, RefreshToken
@@ -49,7 +49,7 @@ async def principal_for_token(token: str) -> Principal | None:
     return principal
 
 
-def lapsed_connections() -> QuerySet[Credential]:
+def lapsed_connections() -> CredentialQuerySet:
     """Those whose client can never get another token."""
     now = timezone.now()
     return Credential.objects.live().filter(

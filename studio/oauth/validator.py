@@ -122,6 +122,9 @@ class Validator(OAuth2Validator):
         )
         if credential.ended:
             raise errors.InvalidGrantError("This connection has ended. Connect again.")
+        if credential.paused_by:
+            # Not invalid_grant, on which a client throws away tokens that will work again.
+            raise errors.TemporarilyUnavailableError("This connection is paused.")
         presented.refresh_from_db()
         _use_up(presented, credential)
         asked = known_scopes((request.scope or "").split()) or credential.scopes

@@ -10,12 +10,14 @@ from studio.settings import environment as env
 from studio.settings.origins import LOOPBACK_HOSTS, host_name, origin_of
 
 django_stubs_ext.monkeypatch()
+env.accept_plain_socks_proxies()
 
 DATA_DIR = env.data_dir()
 SECRET_KEY = env.secret_key(DATA_DIR)
 CONFIGURED_URL = env.public_url()
 PUBLIC_URL = CONFIGURED_URL or env.last_listened_url(DATA_DIR)
-REDIS_URL = env.redis_url()
+CA_FILE = env.ca_file("STUDIO_CA_FILE")
+REDIS_URL = env.redis_url(CA_FILE)
 METRICS_TOKEN = env.text("STUDIO_METRICS_TOKEN")
 RATE_LIMIT = env.number("STUDIO_RATE_LIMIT", 600)
 ALLOWED_ORIGINS = env.origins("STUDIO_ALLOWED_ORIGINS", "https://claude.ai,https://chatgpt.com")

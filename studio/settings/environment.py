@@ -4,12 +4,13 @@ import ipaddress
 import os
 import re
 import secrets
+import ssl
 import tempfile
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import dj_database_url
 import dj_email_url
@@ -55,8 +56,11 @@ def folder(path: Path) -> Path:
 def data_dir() -> Path:
     chosen = text("STUDIO_DATA_DIR") or platformdirs.user_data_dir("scope-studio")
     path = folder(Path(chosen).expanduser().resolve())
+    # A volume can belong to another user. What we put in it is then private file by file.
+    os.umask(0o077)
     if path.stat().st_mode & 0o077:
-        path.chmod(0o700)
+        with suppress(PermissionError):
+            path.chmod(0o700)
     return path
 
 
@@ -158,13 +162,38 @@ def _require_extra(module: str, extra: str, variable: str) -> None:
         raise ImproperlyConfigured(f"{variable} needs the {extra} extra: pip install '.[{extra}]'")
 
 
-def redis_url() -> str:
+def ca_file(name: str) -> str:
+    path = text(name) and str(Path(text(name)).expanduser().resolve())
+    try:
+        if path:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except OSError:
+        raise ImproperlyConfigured(f"{name}: {path} is not a readable PEM certificate.") from None
+    # Child processes start in another folder.
+    os.environ[name] = path
+    return path
+
+
+def accept_plain_socks_proxies() -> None:
+    """Desktops spell a SOCKS 5 proxy socks://, which HTTP libraries refuse."""
+    for name, value in os.environ.items():
+        if name.lower().endswith("_proxy") and value.startswith("socks://"):
+            os.environ[name] = value.replace("socks", "socks5", 1)
+
+
+def redis_url(trusted: str) -> str:
     url = text("REDIS_URL")
     if url and not url.startswith(("redis://", "rediss://")):
         raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
     if url:
         _require_extra("redis", "redis", "REDIS_URL")
-    return url
+    if not url.startswith("rediss://"):
+        return url
+    # In the URL, which every client reads. Without them the broker accepts any certificate.
+    checks = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+    checks |= {"ssl_ca_certs": trusted} if trusted else {}
+    address, _, query = url.partition("?")
+    return f"{address}?{urlencode(checks | dict(parse_qsl(query)))}"
 
 
 def storage(data: Path) -> dict[str, Any]:
@@ -195,9 +224,19 @@ def choice(name: str, *allowed: str) -> str:
 
 def mail() -> dict[str, Any]:
     url = text("STUDIO_EMAIL_URL")
-    if url and not url.startswith(("smtp://", "submission://")):
-        raise ImproperlyConfigured("STUDIO_EMAIL_URL must start with smtp:// or submission://.")
-    return dict(dj_email_url.parse(url)) if url else {}
+    if not url:
+        return {}
+    scheme, _, rest = url.partition("://")
+    if scheme not in ("smtp", "smtps", "submission"):
+        raise ImproperlyConfigured(
+            "STUDIO_EMAIL_URL must start with smtp://, smtps:// or submission://."
+        )
+    # The library takes smtps for STARTTLS. Everywhere else it means TLS from the first byte.
+    config = dict(dj_email_url.parse(f"smtp://{rest}" if scheme == "smtps" else url))
+    if scheme == "smtps":
+        port = urlsplit(url).port or 465
+        config |= {"EMAIL_USE_SSL": True, "EMAIL_USE_TLS": False, "EMAIL_PORT": port}
+    return config | {"EMAIL_BACKEND": "studio.core.smtp.EmailBackend"}
 
 
 def identity_providers() -> list[dict[str, Any]]:

@@ -22,6 +22,8 @@ class Call:
     base_url: str
     log: Entry
     report_progress: Progress | None = None
+    # Set for a large request. It frees the request's memory, and lets the next one in.
+    free_request: Callable[[], Awaitable[None]] | None = None
 
     def sees(self, name: str) -> bool:
         return decide(self.principal, self.narrowing, self.tools[name]) is None

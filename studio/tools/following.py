@@ -71,6 +71,8 @@ async def _follow(call: Call, generation: Generation) -> None:
 
 async def wait(call: Call, generation: Generation, seconds: float) -> Json:
     if generation.unfinished and seconds:
+        if call.free_request:
+            await call.free_request()
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await _follow(call, generation)

@@ -7,6 +7,8 @@ from uuid import UUID
 from django.core import signing
 from django.utils import timezone
 
+from studio.activity.models import REASONS
+from studio.credentials.models import KeySecret
 from studio.credentials.principal import Principal, current_principal
 from studio.errors import Refusal
 from studio.generations.models import Generation
@@ -32,7 +34,9 @@ def _link(
     generation: Generation,
     ends: datetime,
 ) -> str:
-    claim = f"{call.principal.credential_id}.{int(ends.timestamp())}"
+    # Which of a key's secrets obtained it, so that a leak report can end it too.
+    secret = call.principal.key_digest[:8]
+    claim = f"{call.principal.credential_id}.{secret}.{int(ends.timestamp())}"
     # In the query, which logs leave out, rather than in the path, which they keep.
     signature = _signer(tool_name, generation.pk).sign(claim)
     return f"{call.base_url}/{folder}/{generation.pk}?signature={signature}"
@@ -68,12 +72,16 @@ class DeadLink(Refusal):
 def holder(tool: Tool, generation_id: UUID, signature: str) -> Principal:
     """The principal that a link acts for, after the tool's access decision has been made anew."""
     try:
-        credential_id, ends = _signer(tool.name, generation_id).unsign(signature).split(".")
-    except signing.BadSignature:
+        credential_id, secret, ends = _signer(tool.name, generation_id).unsign(signature).split(".")
+    except (signing.BadSignature, ValueError):
         raise DeadLink("This link is not valid. Copy all of it.", "unknown_credential") from None
     principal = current_principal(credential_id)
     if int(ends) < timezone.now().timestamp():
         raise DeadLink("This link has expired. Ask for a new one.", "link_expired", principal)
     if denial := decide(principal, NO_NARROWING, tool):
         raise DeadLink(f"This link no longer works. {denial.message}", denial.reason, principal)
+    leaked = KeySecret.objects.filter(credential_id=credential_id).exclude(leaked_at=None)
+    if secret and leaked.filter(pk__startswith=secret).exists():
+        message = f"This link no longer works. {REASONS['secret_leaked']}."
+        raise DeadLink(message, "secret_leaked", principal)
     return principal

@@ -2,16 +2,17 @@
 
 import base64
 import re
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
 import orjson
 from pydantic import BeforeValidator, Field
 
-from studio.core.database import in_thread
+from studio.core.database import write_in_thread
 from studio.errors import Refusal
-from studio.generations import catalog, endings, ordering
+from studio.generations import catalog, endings, files, ordering
 from studio.generations.media.limits import INPUT_FORMATS
 from studio.generations.models import Generation, Status
 from studio.generations.specs import Order
@@ -22,8 +23,7 @@ from studio.tools.arguments import Arguments, Id, Number, OneGeneration
 from studio.tools.call import Call
 from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, tool
 
-# Decoding an image can take seconds, and must not hold up the threads that other calls share.
-_image_threads = ThreadPoolExecutor(2, thread_name_prefix="image")
+_PIECE = 2**16
 _LOOKS_LIKE_A_PATH = re.compile(r"\s*(?:[~.]|[A-Za-z]:\\|\w+://)|[^,]{1,500}\.\w{3,4}\s*\Z")
 
 Wait = Annotated[
@@ -126,8 +126,9 @@ async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
 )
 async def generate(call: Call, arguments: GenerateArguments) -> Json:
     work = partial(_order_and_explain, call, arguments)
-    decodes = arguments.input_generation_id is not None
-    generation = await (in_thread(work, _image_threads) if decodes else in_thread(work))
+    owner_id = call.principal.owner_id
+    async with files.decoding.take(owner_id) if arguments.input_generation_id else nullcontext():
+        generation = await write_in_thread(work, owner_id)
     reserved = generation.status == Status.RESERVED
     return (
         await _outcome(call, generation, arguments.wait)
@@ -142,16 +143,24 @@ class UploadArguments(OneGeneration):
     wait: Wait = False
 
 
-def _decoded(text: str) -> bytes:
+def _decoded(text: str) -> Iterator[bytes]:
+    """A piece at a time, since decoding all of a large image would stall every other thread."""
     if _LOOKS_LIKE_A_PATH.match(text[:600]):
         raise Refusal(
             "imageBase64 holds a path or URL, and this server cannot read your files. PUT the file "
             "to the uploadUrl that generate returned, or have the user open that link."
         )
-    payload = text.partition(",")[2] if text.lstrip()[:5].lower() == "data:" else text
-    compact = "".join(payload.split()).rstrip("=")
+    begins = text.find(",") + 1 if text[:600].lstrip()[:5].lower() == "data:" else 0
+    rest = ""
     try:
-        return base64.b64decode(compact + "=" * (-len(compact) % 4), "-_", validate=True)
+        for start in range(begins, len(text), _PIECE):
+            piece = rest + "".join(text[start : start + _PIECE].split())
+            # Whole groups of four, short of the end, which may have padding or lack it.
+            whole = max(0, len(piece) - 4) // 4 * 4
+            rest = piece[whole:]
+            yield base64.b64decode(piece[:whole], "-_", validate=True)
+        rest = rest.rstrip("=")
+        yield base64.b64decode(rest + "=" * (-len(rest) % 4), "-_", validate=True)
     except ValueError:
         raise Refusal(
             "imageBase64 is not valid base64. Encode the whole file, or PUT it to uploadUrl."
@@ -160,7 +169,9 @@ def _decoded(text: str) -> bytes:
 
 def _upload(call: Call, arguments: UploadArguments) -> Generation:
     generation = call.find_to_act_on(arguments.generation_id)
-    ordering.attach_input(generation, [_decoded(arguments.image_base64)])
+    ordering.attach_input(generation, _decoded(arguments.image_base64))
+    # Or it would stay in memory for as long as the call waits.
+    arguments.image_base64 = ""
     return generation
 
 
@@ -177,7 +188,9 @@ def _upload(call: Call, arguments: UploadArguments) -> Generation:
     may_wait=True,
 )
 async def upload_input(call: Call, arguments: UploadArguments) -> Json:
-    generation = await in_thread(lambda: _upload(call, arguments), _image_threads)
+    owner_id = call.principal.owner_id
+    async with files.decoding.take(owner_id):
+        generation = await write_in_thread(lambda: _upload(call, arguments), owner_id)
     return await _outcome(call, generation, arguments.wait)
 
 
@@ -203,4 +216,4 @@ def _cancel(call: Call, arguments: OneGeneration) -> Json:
     result={"generationId": TEXT, "status": TEXT, "creditsRefunded": NUMBER},
 )
 async def cancel_generation(call: Call, arguments: OneGeneration) -> Json:
-    return await in_thread(lambda: _cancel(call, arguments))
+    return await write_in_thread(lambda: _cancel(call, arguments), call.principal.owner_id)

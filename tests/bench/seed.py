@@ -15,7 +15,7 @@ from studio.core.crypto import digest
 from studio.credentials import keyformat
 from studio.credentials.models import Credential, KeySecret, new_id
 from studio.flows import people
-from studio.generations.models import Generation
+from studio.generations.models import Generation, StorageUse
 from studio.ledger.models import Account, DailySpend, Entry
 from studio.oauth import tokens
 from studio.oauth.discovery import audience
@@ -180,6 +180,7 @@ def fill(size):
             ],
         )
         create(Account, [Account(owner=person, balance=100) for person in others])
+        create(StorageUse, [StorageUse(owner=person) for person in others])
         credentials, keys, access = add_credentials([admin, *others], now)
         add_history(credentials, calls, now)
         add_generations(admin, credentials[0], generations, now)

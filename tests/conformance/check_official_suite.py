@@ -12,8 +12,8 @@ from tests.support import oauth
 from tests.support.assistant import HANDSHAKE, MODERN, http
 from tests.support.installation import ROOT, free_port
 from tests.support.loopback import StandIn
+from tests.support.node import CONFORMANCE_SUITE
 
-SUITE = "@modelcontextprotocol/conformance@0.2.0-alpha.12"
 SCENARIOS = [
     ("server-initialize", HANDSHAKE),
     ("ping", HANDSHAKE),
@@ -51,7 +51,10 @@ class KeyAddingProxy(StandIn):
 
 @pytest.fixture
 def suite(node_modules, tmp_path):
-    return [node_modules(SUITE) / "node_modules/.bin/conformance"], ["--output-dir", tmp_path]
+    return [node_modules(CONFORMANCE_SUITE) / "node_modules/.bin/conformance"], [
+        "--output-dir",
+        tmp_path,
+    ]
 
 
 def verdicts(folder):

@@ -12,7 +12,8 @@ from studio.accounts.links import password_link
 from studio.accounts.models import User
 from studio.activity import usage
 from studio.activity.events import COMMAND_LINE
-from studio.credentials import changes, keys
+from studio.credentials import changes, keys, pausing
+from studio.credentials.models import PausedBy
 from studio.flows import people, revoking
 from studio.generations.models import MediaModel
 from studio.ledger import book
@@ -133,6 +134,53 @@ def _(new_person):
         {"reason": "x" * 301},
         lambda: changes.rename(COMMAND_LINE, key.credential, "Production"),
     )
+
+
+def paused(key):
+    pausing.pause(COMMAND_LINE, [key.credential.pk], PausedBy.ADMIN, unique())
+    return key
+
+
+@form("credential-pause")
+def _(new_person):
+    key = new_person().key()
+    return Scene(
+        new_person(admin=True),
+        key.page + "pause/",
+        {"reason": "A doubt"},
+        {"reason": "x" * 301},
+        lambda: changes.rename(COMMAND_LINE, key.credential, "Production"),
+    )
+
+
+@form("credential-resume")
+def _(new_person):
+    key = paused(new_person().key())
+
+    def pause_for_another_reason():
+        pausing.resume(COMMAND_LINE, [key.credential.pk])
+        paused(key)
+
+    return Scene(new_person(admin=True), key.page + "resume/", meanwhile=pause_for_another_reason)
+
+
+@form("admin-pause")
+def _(new_person):
+    first, _ = (owner := new_person()).key(), owner.key()
+    return Scene(
+        new_person(admin=True),
+        f"/admin/credentials/pause/?which=matching&person={owner.user.pk}",
+        {"reason": "A doubt"},
+        {"reason": "x" * 301},
+        lambda: paused(first),
+    )
+
+
+@form("admin-resume")
+def _(new_person):
+    _, second = paused((owner := new_person()).key()), owner.key()
+    path = f"/admin/credentials/resume/?which=matching&person={owner.user.pk}"
+    return Scene(new_person(admin=True), path, meanwhile=lambda: paused(second))
 
 
 @form("key-rotate")

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
@@ -111,6 +111,17 @@ class Installation:
         scopes = ["--scopes", "models,read,generate", "--rate-limit", 1_000_000]
         return self.json("key", "create", "--user", email, "--name", "test", *scopes, *options)
 
+    def add_model(self, name, engine, *options, output="image"):
+        """Adds a stand-in engine as a model that costs 10 credits."""
+        defaults = engine.defaults()
+        if "workflow" in defaults:
+            (self.folder / "workflow.json").write_text(json.dumps(defaults["workflow"]))
+            options = ("--workflow", "workflow.json", *options)
+        where = ("--engine", defaults["engine"], "--url", defaults["url"])
+        return self.json(
+            "model", "add", name, *where, "--output", output, "--credits", 10, *options
+        )
+
     @contextmanager
     def serving(self, *options, port=0, **settings):
         server = Server(self, ["serve", "--port", str(port), *options], settings)
@@ -162,7 +173,10 @@ class Server:
         return [c for c in own if c.status() != psutil.STATUS_ZOMBIE and role in c.cmdline()]
 
     def stop(self):
-        """As Ctrl-C does."""
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGINT)
-        self.process.wait(30)
+        """As Ctrl-C does, and again if a job holds it up."""
+        for seconds in (15, 30):
+            if self.process.poll() is None:
+                os.killpg(self.process.pid, signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                return self.process.wait(seconds)
+        raise AssertionError(f"it does not stop: {self.log}")

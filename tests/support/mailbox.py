@@ -27,6 +27,11 @@ class Mailbox(socketserver.ThreadingTCPServer):
         self.subjects, self.bodies, self.down = [], [], False
         self.url = f"smtp://127.0.0.1:{self.server_address[1]}"
 
+    def behind_tls(self, context):
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.url = self.url.replace("smtp", "smtps")
+        return self
+
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
         return self

@@ -5,6 +5,8 @@ import subprocess
 
 import platformdirs
 
+CONFORMANCE_SUITE = "@modelcontextprotocol/conformance@0.2.0-alpha.12"
+
 
 def install(*packages):
     folder = platformdirs.user_cache_path("scope-studio-tests") / re.sub(

@@ -60,8 +60,8 @@ class Redis:
         self._folder, self.port = folder, free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
 
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+    def start(self, *more):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *more]
         self._process = subprocess.Popen(
             ["redis-server", *options], cwd=self._folder, stdout=subprocess.DEVNULL
         )

@@ -1,33 +1,24 @@
-"""Everyone's keys and connections: finding them, and revoking many at once."""
+"""Everyone's keys and connections: finding them."""
 
 import re
-from datetime import datetime
 
 from django import forms
-from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
-from django.urls import reverse
-from django.utils import timezone
+from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 
 from studio.accounts.models import User
-from studio.core.crypto import digest
 from studio.credentials import states
-from studio.credentials.models import ID_PATTERN, Credential, Kind
+from studio.credentials.models import Credential, Kind
 from studio.dashboard import search
-from studio.dashboard.forms.base import PLAUSIBLE_TIME, Form
-from studio.dashboard.forms.dialogs import ConfirmationWithReason
-from studio.dashboard.pages import Request, actor_of, page_of
+from studio.dashboard.forms.base import Form
+from studio.dashboard.pages import Request, page_of
 from studio.dashboard.views.credentials import with_last_use
-from studio.flows import revoking
 from studio.oauth.models import Client
 from studio.scopes import ALL_SCOPES
 
 _FRAGMENT_END = re.compile(r"[….*]*(\w{4})")
-_NAMED_IN_DIALOG = 3
 
 
 def _choice(anything: str, values: tuple[str, ...]) -> forms.ChoiceField:
@@ -65,11 +56,6 @@ class CredentialFilter(Form):
         return {label: value for label, value in words.items() if value}
 
 
-class RevocationFilter(CredentialFilter):
-    # When the dialog counted them. What was made since is not part of what it asks about.
-    counted = forms.DateTimeField(required=False, validators=PLAUSIBLE_TIME)
-
-
 def _searched(text: str) -> Q:
     if identified := search.by_identifiers(text):
         return identified
@@ -83,8 +69,8 @@ def _searched(text: str) -> Q:
     return found
 
 
-def _matching(form: CredentialFilter) -> QuerySet[Credential]:
-    """Nothing for a bad filter, so that a mistake never widens a revocation."""
+def matching(form: CredentialFilter) -> QuerySet[Credential]:
+    """Nothing for a bad filter, so that a mistake never widens a change to many."""
     if not form.is_valid():
         return Credential.objects.none()
     given = form.cleaned_data
@@ -104,72 +90,16 @@ def _matching(form: CredentialFilter) -> QuerySet[Credential]:
 
 @sensitive_post_parameters("q")
 def listing(request: Request) -> HttpResponse:
-    # The revoke buttons send the filter as it stands on the screen, searched yet or not.
-    target = reverse("admin-revoke") if "which" in request.POST else request.path
-    if moved := search.redirect_search(request, target):
+    if moved := search.redirect_search(request):
         return moved
     form = CredentialFilter(request.GET)
-    page = page_of(request, with_last_use(_matching(form)))
+    page = page_of(request, with_last_use(matching(form)))
     order = states.in_state(form.cleaned_data.get("state", "")).order
-    context = {"form": form, "page": page, "order": order, "search": form.cleaned_data.get("q")}
+    context = {
+        "form": form,
+        "page": page,
+        "order": order,
+        "search": form.cleaned_data.get("q"),
+        "any_paused": Credential.objects.paused().exists(),
+    }
     return render(request, "console/credentials.html", context)
-
-
-def _listing_url(request: Request) -> str:
-    kept = {name: request.GET.get(name) for name in CredentialFilter.base_fields}
-    return reverse("admin-credentials", query={k: v for k, v in kept.items() if v})
-
-
-def _chosen(
-    request: Request, form: CredentialFilter
-) -> tuple[QuerySet[Credential], dict[str, str]]:
-    """Returns the ticked rows or all that match, and the words that say which those are."""
-    which = request.GET.get("which")
-    if which == "selected":
-        ticked = list(filter(ID_PATTERN.fullmatch, request.GET.getlist("selected")))
-        return Credential.objects.filter(pk__in=ticked), {"Which": "Those that you ticked"}
-    if which == "matching" and form.is_valid():
-        return _matching(form), form.in_words() or {"Which": "Everyone's, with no filter"}
-    return Credential.objects.none(), {}
-
-
-def _some_names(ids: list[str]) -> str:
-    names = sorted(Credential.objects.names(ids[:_NAMED_IN_DIALOG]).values())
-    more = len(ids) - len(names)
-    return ", ".join(f"“{name}”" for name in names) + (f" and {more:,} more" if more else "")
-
-
-def revoke(request: Request) -> HttpResponse:
-    """Revokes exactly the credentials that the dialog counted."""
-    filters = RevocationFilter(request.GET)
-    chosen, which = _chosen(request, filters)
-    counted_at: datetime = filters.readable().get("counted") or timezone.now()
-    unrevoked = chosen.filter(revoked_at=None)
-    counted = unrevoked.filter(created_at__lte=counted_at)
-    ids = list(counted.order_by("pk").values_list("pk", flat=True))
-    if not ids:
-        messages.info(request, "There is nothing there to revoke.")
-        return redirect(_listing_url(request))
-    form = ConfirmationWithReason(
-        request,
-        f"Revoke {len(ids):,} credential{pluralize(len(ids))}?",
-        "Their next requests are refused, and their generations that have not started are "
-        "cancelled and refunded. This cannot be undone.",
-        f"Revoke {len(ids):,}",
-        back=_listing_url(request),
-        facts=which,
-        notes={
-            "Named": _some_names(ids),
-            "People affected": f"{counted.order_by().values('owner').distinct().count():,}",
-        },
-        identity=digest(" ".join(ids)),
-    )
-    if not form.is_valid():
-        query = request.GET.copy()
-        query["counted"] = counted_at.isoformat()
-        form.action = f"{request.path}?{query.urlencode()}"
-        return form.response()
-    count = revoking.revoke_ids(actor_of(request), ids, form.cleaned_data["reason"])
-    if newer := unrevoked.filter(created_at__gt=counted_at).count():
-        messages.warning(request, f"Not revoked: {newer:,} more, made after they were counted.")
-    return form.done(f"Revoked {count:,} credential{pluralize(count)}.")

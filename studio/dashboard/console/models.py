@@ -12,7 +12,7 @@ from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.views.trying import order_page
 from studio.errors import Refusal
 from studio.generations import catalog, engines
-from studio.generations.models import MediaModel
+from studio.generations.models import Generation, MediaModel
 
 
 def listing(request: Request) -> HttpResponse:
@@ -24,9 +24,11 @@ def _form_page(request: Request, model: MediaModel) -> HttpResponse:
     listing = catalog.Listing(model)
     if model.engine not in engines.installed():
         return redirect("admin-model-remove", model.pk)
+    failed = Generation.objects.filter(model_id=model.pk, engine_error__gt="")
     context = {
         "section": "admin-models",
         "listing": listing,
+        "failures": failed.order_by("-finished_at").values_list("finished_at", "engine_error")[:5],
         "adding": model._state.adding,
         "removable": not model._state.adding and model.pk not in catalog.BUILT_IN,
     }

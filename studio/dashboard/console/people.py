@@ -65,11 +65,8 @@ def listing(request: Request) -> HttpResponse:
 
 def _hand_over_link(request: Request, person: User) -> HttpResponse:
     link = password_link(person, request.get_host())
-    subject = "An admin reset your password" if person.current_notice else "You are invited"
-    body = f"{request.user.email} sent you this link. Open it within 7 days to set your password:"
-    mailed = mail.enabled()
     try:
-        mail.send(person.email, subject, f"{body}\n\n{link}\n")
+        mailed = people.mail_link(actor_of(request), person, link)
     except mail.NotSent as failure:
         messages.warning(request, f"{failure} Pass the link on yourself.")
         mailed = False
@@ -193,7 +190,7 @@ def deactivate(request: Request, person_id: int) -> HttpResponse:
         back=page_url(person),
         # A note, or someone who kept issuing keys could never be deactivated.
         notes={
-            "Active credentials": Credential.objects.live().filter(owner=person).count(),
+            "Live credentials": Credential.objects.live().filter(owner=person).count(),
             "Last signed in": ago(person.last_login),
         },
         identity=[person.is_active, person.is_admin],

@@ -57,6 +57,14 @@ class PolicyForm(EditForm, ActionForm):
     )
     keep_outputs_days = _retention("Keep outputs for (days)")
     keep_inputs_days = _retention("Keep input images for (days)")
+    storage_quota_mb = forms.IntegerField(
+        label="Storage for each person (MiB)",
+        help_text="At this much, their new work is refused. Nothing is deleted.",
+        min_value=1,
+        max_value=2**31 - 1,
+        required=False,
+        widget=forms.NumberInput({"placeholder": "No quota"}),
+    )
 
     accept_label = "Save and delete"
 

@@ -39,6 +39,7 @@ def status(request: Request) -> HttpResponse:
         "spender_count": spenders[:COUNTED_UP_TO].count(),
         "unbudgeted_count": spenders.filter(budget=None)[:COUNTED_UP_TO].count(),
         "waiting_count": Generation.objects.filter(status=Status.QUEUED).count(),
+        "paused_count": Credential.objects.paused()[:COUNTED_UP_TO].count(),
         "mail_failure": mail.last_failure(),
         "workers": list(Worker.alive()),
         "spent": [(named[spender], total) for spender, total in spent],

@@ -7,8 +7,9 @@ from django import forms
 
 from studio.accounts.models import LONGEST_KEY_DAYS
 from studio.credentials import keys
+from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential
-from studio.credentials.principal import principal_of
+from studio.credentials.principal import Principal
 from studio.dashboard.forms.dialogs import Dialog
 from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.forms.limits import as_fields
@@ -56,9 +57,11 @@ class NarrowForm(EditForm, PreviewedForm):
 
     @property
     def preview(self) -> Preview:
-        principal = principal_of(self.credential)
-        principal.limits = self.limits()
-        return Preview(principal)
+        return self._preview_of(self.limits())
+
+    def _preview_of(self, limits: Limits) -> Preview:
+        """A paused credential is shown as it will be once resumed."""
+        return Preview(Principal(limits, self.credential.owner.ceiling, self.credential.ended))
 
     @property
     def expires_at(self) -> datetime | None:
@@ -68,8 +71,10 @@ class NarrowForm(EditForm, PreviewedForm):
         granting.check_narrowing(self.credential, self.limits(), self.lifetime)
 
     def warnings(self) -> Sequence[str]:
-        if Preview(principal_of(self.credential)).names and not self.preview.names:
+        if self._preview_of(self.credential.limits).names and not self.preview.names:
             return ["It would have no tools left, and that cannot be undone."]
+        if self.limits().models == () and self.credential.models != ():
+            return ["It would have no models left to generate with, and that cannot be undone."]
         return []
 
 

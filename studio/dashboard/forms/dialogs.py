@@ -53,14 +53,18 @@ class Dialog(ActionForm):
         return redirect(self.back)
 
 
-class Confirmation(Dialog):
-    destructive = True
-
-
-class ConfirmationWithReason(Confirmation):
+class DialogWithReason(Dialog):
     reason = forms.CharField(
         max_length=300,
         required=False,
         help_text="The owner will see it.",
         widget=forms.TextInput({"autocomplete": "off"}),
     )
+
+
+class Confirmation(Dialog):
+    destructive = True
+
+
+class ConfirmationWithReason(DialogWithReason, Confirmation):
+    pass

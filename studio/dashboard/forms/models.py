@@ -15,12 +15,21 @@ from studio.dashboard.pages import Request
 from studio.errors import Refusal
 from studio.generations import catalog
 from studio.generations.engines import Engine, choices, workflows
-from studio.generations.models import MediaModel
+from studio.generations.models import Authentication, MediaModel
 
-_ENGINE_SETTINGS = ("url", "secret", "remote_model", "needs_input", "sizes", "options", "workflow")
+_ENGINE_SETTINGS = (
+    "url",
+    "secret",
+    "auth",
+    "remote_model",
+    "needs_input",
+    "sizes",
+    "options",
+    "workflow",
+)
 _COLUMNS = (
     *("id", "name", "description", "output", "credits", "concurrency", "time_limit", "enabled"),
-    *("url", "remote_model", "needs_input"),
+    *("url", "auth", "remote_model", "needs_input"),
 )
 
 
@@ -44,8 +53,9 @@ class ModelForm(EditForm, ActionForm):
         required=False,
         max_length=4000,
         widget=SecretInput,
-        help_text="Sent as a bearer token. It is never shown again, and a new host clears it.",
+        help_text="It is never shown again, and a new host clears it.",
     )
+    auth = forms.ChoiceField(label="Send the secret as", choices=Authentication.choices)
     remote_model = forms.CharField(label="Name on the engine", max_length=200, required=False)
     needs_input = forms.BooleanField(label="It always edits an input image", required=False)
     workflow = forms.FileField(

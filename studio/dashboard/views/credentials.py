@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from studio.activity import calllog, usage
 from studio.activity.models import LIST_TOOLS, PREVIOUS_SECRET, Event
-from studio.credentials import changes, keys
-from studio.credentials.models import Credential, KeySecret, Kind
+from studio.credentials import changes, keys, pausing
+from studio.credentials.models import Credential, KeySecret, Kind, PausedBy
 from studio.credentials.principal import Principal, principal_of
 from studio.dashboard import charts
 from studio.dashboard.forms.credentials import NarrowForm, RenameForm
@@ -123,6 +123,9 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         "section": f"{credential.kind}s" if mine else "admin-credentials",
         "credential": credential,
         "editable": mine and not credential.ended,
+        # An admin's pause replaces an owner's, which the owner could undo.
+        "pausable": not credential.ended
+        and credential.paused_by in pausing.REPLACES[PausedBy.OWNER if mine else PausedBy.ADMIN],
         "preview": Preview(principal_of(credential)),
         "advice": advised,
         "advised": advised.suggested

@@ -3,6 +3,8 @@
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from studio.core.database import outage
+
 
 def message_page(title: str, message: str, status: int) -> HttpResponse:
     context = {"title": title, "message": message, "offers_home": True}
@@ -25,9 +27,8 @@ def sent_already() -> HttpResponse:
     return message_page("This form was sent already", advice, 409)
 
 
-def unavailable() -> HttpResponse:
-    advice = "The database cannot be reached. Try again in a moment."
-    return message_page("Unavailable", advice, 503)
+def unavailable(error: Exception) -> HttpResponse:
+    return message_page("Unavailable", f"{outage(error)} Try again in a moment.", 503)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

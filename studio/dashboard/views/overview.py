@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from studio.activity.models import Call, Use
-from studio.credentials.models import Credential, Kind
+from studio.credentials.models import Credential, Kind, PausedBy
 from studio.dashboard.pages import Request
 from studio.dashboard.views.activity import named
 from studio.dashboard.views.credentials import recent_leaks, with_last_use
@@ -32,8 +32,9 @@ def overview(request: Request) -> HttpResponse:
     context = {
         **checklist,
         "account": Account.objects.get(owner=request.user),
-        "key_count": mine.live().filter(kind=Kind.KEY).count(),
-        "connection_count": mine.live().filter(kind=Kind.CONNECTION).count(),
+        "key_count": mine.active().filter(kind=Kind.KEY).count(),
+        "connection_count": mine.active().filter(kind=Kind.CONNECTION).count(),
+        "paused": mine.paused().exclude(paused_by=PausedBy.OWNER).order_by("-paused_at")[:5],
         "leaks": recent_leaks(mine),
         "expiring": expiring.order_by("expires_at")[:5],
         "worker_alive": Worker.alive().exists(),

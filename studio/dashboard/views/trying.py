@@ -10,7 +10,7 @@ from django.template.defaultfilters import pluralize
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.base import lines
 from studio.dashboard.pages import Request
-from studio.generations import catalog, ordering
+from studio.generations import catalog, files, ordering
 from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES
 from studio.generations.specs import Option, Order
 
@@ -71,10 +71,11 @@ def order_page(
     price = 0 if free else listing.model.credits
     form = OrderForm(request, listing, price)
     if form.is_valid():
-        image = form.cleaned_data.get("image")
+        upload = form.cleaned_data.get("image")
+        image = files.Image(upload.chunks()) if upload else None
         buyer = ordering.Buyer(request.user.pk, free=free)
         with form.showing_refusals():
-            return redirect(ordering.start(buyer, listing, form.order(), image and image.chunks()))
+            return redirect(ordering.start(buyer, listing, form.order(), image))
     context |= {"form": form, "listing": listing, "price": price, "free": free}
     return render(request, "generations/try.html", context)
 

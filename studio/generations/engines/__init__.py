@@ -21,7 +21,7 @@ class Engine(ABC):
 
     # Shown where admins add a model. An engine without one has only the models it came with.
     label = ""
-    # Which of url, secret, remote_model, needs_input, sizes, options and workflow an admin sets.
+    # What an admin sets, of url, secret, auth, remote_model, needs_input, sizes, options, workflow.
     settings: tuple[str, ...] = ()
     # Help for any of those, on the admin's form.
     hints: Mapping[str, str] = {}

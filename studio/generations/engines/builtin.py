@@ -84,7 +84,7 @@ class ImageResize(Engine):
         options = job.order.options
         job.isolated(
             f"{_MEDIA}.images:resize",
-            source=str(job.input),
+            source=str(job.stored_input),
             target=job.output.name,
             width=options.get("width"),
             height=options.get("height"),
@@ -102,7 +102,7 @@ class ImageVectorize(Engine):
     def run(self, job: Job) -> None:
         job.isolated(
             f"{_MEDIA}.vectors:trace",
-            source=str(job.input),
+            source=str(job.stored_input),
             target=job.output.name,
             colors=job.order.options["colors"],
         )

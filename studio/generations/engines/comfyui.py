@@ -12,6 +12,7 @@ import orjson
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from studio.core import outbound
 from studio.generations.engines import (
     Job,
     MediaModel,
@@ -19,10 +20,12 @@ from studio.generations.engines import (
     Refusal,
     Spec,
     choices,
+    failures,
     graphtags,
     remote,
     workflows,
 )
+from studio.generations.engines.failures import EngineFailure
 
 _POLL_SECONDS = 0.5
 _SEED = Option(
@@ -32,7 +35,7 @@ _SEED = Option(
 
 class ComfyUI(remote.RemoteEngine):
     label = "ComfyUI"
-    settings = ("url", "secret", "workflow", "sizes", "options")
+    settings = ("url", "secret", "auth", "workflow", "sizes", "options")
     hints = {
         "url": "Like http://gpu.internal:8188.",
         "options": "One node's input a line, with the default first: 3.steps = 20, 30.",
@@ -87,7 +90,8 @@ class ComfyUI(remote.RemoteEngine):
             history = remote.fetch(job, http, f"history/{job.remote_id}", remote.json_of)
             if job.remote_id not in history:
                 raise Refusal("The engine lost the job, perhaps in a restart. Try again.")
-            file = _output_file(job, history[job.remote_id])
+            with remote.reading_reply():
+                file = _output_file(job, history[job.remote_id])
             remote.fetch(job, http, "view", remote.save_body, params=file)
         graphtags.remove(job)
 
@@ -95,22 +99,26 @@ class ComfyUI(remote.RemoteEngine):
         with remote.plain_errors(), remote.client(model, 5) as http:
             http.post("queue", json={"delete": [remote_id]})
             # Asked first, because an old server ignores the id and stops whatever runs.
-            if remote_id in {entry[1] for entry in http.get("queue").json()["queue_running"]}:
+            with remote.reading_reply():
+                running = {entry[1] for entry in http.get("queue").json()["queue_running"]}
+            if remote_id in running:
                 http.post("interrupt", json={"prompt_id": remote_id})
 
 
 def _queued_ids(queue: dict[str, Any]) -> set[str]:
-    return {entry[1] for entry in queue["queue_running"] + queue["queue_pending"]}
+    with remote.reading_reply():
+        return {entry[1] for entry in queue["queue_running"] + queue["queue_pending"]}
 
 
 def _upload_input(job: Job, http: httpx2.Client) -> str:
-    if job.input is None:
+    if job.stored_input is None:
         return ""
-    with job.input.open("rb") as image:
-        files = {"image": (f"studio-{job.id}.png", image, "image/png")}
+    with job.stored_input.open("rb") as image:
+        files = {"image": (f"studio-{job.id}{job.stored_input.suffix}", image)}
         stored = remote.fetch(job, http, "upload/image", remote.json_of, "POST", files=files)
     # The server may have renamed it.
-    return "/".join(filter(None, (stored.get("subfolder"), stored["name"])))
+    with remote.reading_reply():
+        return "/".join(filter(None, (stored.get("subfolder"), stored["name"])))
 
 
 def _submit(job: Job, http: httpx2.Client) -> None:
@@ -119,11 +127,14 @@ def _submit(job: Job, http: httpx2.Client) -> None:
     body = {"prompt": graph, "prompt_id": job.id, "client_id": job.id}
     with remote.submit(job, http, "prompt", job.id, json=body) as response:
         accepted = remote.json_of(job, response)
-    if accepted["prompt_id"] != job.id:
-        job.submitting(str(accepted["prompt_id"])[:200])
+    with remote.reading_reply():
+        prompt_id = str(accepted["prompt_id"])[:200]
+    if prompt_id != job.id:
+        job.submitting(prompt_id)
     # With node errors it runs the rest of the graph and reports success.
     if accepted.get("node_errors"):
-        raise Refusal("The engine rejected part of the workflow. An admin should check the model.")
+        with remote.reading_reply():
+            raise failures.of_nodes(job.model, accepted["node_errors"])
 
 
 def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
@@ -131,8 +142,11 @@ def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
         kind, details = record["status"]["messages"][-1]
         if kind == "execution_interrupted":
             raise Refusal("Someone interrupted the job on the engine.")
-        words = remote.scrubbed(job.model, details.get("exception_message", ""))
-        raise Refusal("The workflow failed" + (f": {words}" if words else "."))
+        said = details.get("exception_message", "")
+        words = failures.scrubbed(job.model, said)
+        node = f"{details.get('node_type', 'Node')} #{details.get('node_id', '?')}"
+        cause = f"{node}: {details.get('exception_type', 'Error')}: {said}"
+        raise EngineFailure("The workflow failed" + (f": {words}" if words else "."), cause)
     files = [
         entry
         for node in record["outputs"].values()
@@ -160,16 +174,19 @@ def _media_of(job: Job, filename: str) -> str:
 def _progress_feed(job: Job) -> Iterator[Callable[[], None]]:
     """Yields a pause between polls that hears progress. Without the socket the job still runs."""
     base = httpx2.URL(job.model.url)
+    secure = base.scheme == "https"
+    address = base.copy_with(scheme="wss" if secure else "ws", path=f"{base.path.rstrip('/')}/ws")
     feed: ClientConnection | None = None
     with ExitStack() as stack:
         with suppress(OSError, WebSocketException):
             # Given a socket, the library follows no redirect, so the secret stays at this origin.
-            port = base.port or (443 if base.scheme == "https" else 80)
+            port = base.port or (443 if secure else 80)
             line = stack.enter_context(socket.create_connection((base.host, port), timeout=2))
             feed = stack.enter_context(
                 connect(
-                    f"{job.model.url.replace('http', 'ws', 1)}/ws?clientId={job.id}",
+                    str(address.copy_add_param("clientId", job.id)),
                     sock=line,
+                    ssl=outbound.tls_context() if secure else None,
                     additional_headers=remote.auth_headers(job.model),
                     open_timeout=2,
                     close_timeout=1,

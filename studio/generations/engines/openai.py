@@ -1,11 +1,13 @@
 """Images, image edits and speech from any server that speaks OpenAI's API."""
 
 import base64
+import mimetypes
 import socket
 from typing import Any
 
 import httpx2
 
+from studio.core.outbound import http_client
 from studio.core.public import parse_address
 from studio.generations.engines import (
     Job,
@@ -30,9 +32,10 @@ def _sizes(model: MediaModel) -> dict[str, tuple[int, int]]:
 
 class OpenAICompatible(remote.RemoteEngine):
     label = "OpenAI-compatible"
-    settings = ("url", "secret", "remote_model", "needs_input", "sizes", "options")
+    settings = ("url", "secret", "auth", "remote_model", "needs_input", "sizes", "options")
     hints = {
-        "url": "Including its /v1, like https://engine.example/v1.",
+        "url": "Including its /v1, like https://engine.example/v1. For Azure, the deployment's "
+        "URL with its ?api-version=.",
         "remote_model": "Blank sends the id.",
         "options": "One a line, with the default first: quality = medium, low, high.",
     }
@@ -80,22 +83,32 @@ def _request_image(job: Job, http: httpx2.Client, fields: dict[str, Any]) -> dic
     fields["prompt"] = job.order.prompt
     if ratio := job.order.aspect_ratio or (job.model.sizes and next(iter(_sizes(job.model)))):
         fields["size"] = "{}x{}".format(*_sizes(job.model)[ratio])
-    if job.input is None:
+    if (path := job.stored_input) is None:
         with remote.submit(job, http, "images/generations", json=fields) as response:
-            return dict(remote.json_of(job, response)["data"][0])
-    with job.input.open("rb") as image:
-        files = {"image": (job.input.name, image, "image/png")}
+            return remote.json_of(job, response)
+    with path.open("rb") as image:
+        files = {"image": (path.name, image, mimetypes.guess_type(path)[0])}
         with remote.submit(job, http, "images/edits", data=fields, files=files) as response:
-            return dict(remote.json_of(job, response)["data"][0])
+            return remote.json_of(job, response)
 
 
-def _save_image(job: Job, http: httpx2.Client, image: dict[str, Any]) -> None:
+@remote.reading_reply()
+def _image_in(reply: dict[str, Any], base: httpx2.URL) -> bytes | httpx2.URL:
+    """Returns the image, or where the engine left it."""
+    image = reply["data"][0]
     url = image.get("url") or ""
     if encoded := image.get("b64_json") or (url.startswith("data:") and url.partition(",")[2]):
-        job.save([base64.b64decode(encoded)])
-    elif not url:
-        raise remote.JunkReply
-    elif origin_of(str(target := http.base_url.join(url))) == origin_of(job.model.url):
+        return base64.b64decode(encoded)
+    if not url:
+        raise remote.JunkReply("Its reply has neither b64_json nor url.")
+    return base.join(url)
+
+
+def _save_image(job: Job, http: httpx2.Client, reply: dict[str, Any]) -> None:
+    target = _image_in(reply, http.base_url)
+    if isinstance(target, bytes):
+        job.save([target])
+    elif origin_of(str(target)) == origin_of(job.model.url):
         remote.fetch(job, http, str(target), remote.save_body)
     else:
         _save_from_elsewhere(job, target)
@@ -114,7 +127,7 @@ def _save_from_elsewhere(job: Job, url: httpx2.URL) -> None:
             "An admin can add the option response_format = b64_json."
         )
     # Connects to the address that was checked, whatever the name resolves to by now.
-    with httpx2.Client(timeout=30, headers={"Accept-Encoding": "identity"}) as anonymous:
+    with http_client(str(url), timeout=30, headers={"Accept-Encoding": "identity"}) as anonymous:
         remote.fetch(
             job,
             anonymous,

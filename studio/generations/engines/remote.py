@@ -1,31 +1,30 @@
 """HTTP to an engine: the secret stays at its origin, and paid work is never sent twice."""
 
+import base64
 import json
-import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import httpx2
 
-from studio.core import crypto
-from studio.generations.engines import Engine, Job, MediaModel, Refusal
+from studio.core import outbound
+from studio.generations.engines import Engine, Job, MediaModel, Refusal, failures
+from studio.generations.engines.failures import EngineFailure, secret_of
+from studio.generations.models import Authentication
 
 _T = TypeVar("_T")
 
 LARGEST_JSON = 32 * 2**20
+_LARGEST_ERROR = 2**18
 _SUBMIT_TRIES = 4
 _READ_TRIES = 6
 _NEVER_ARRIVED = (httpx2.ConnectError, httpx2.ConnectTimeout)
-# Found in URLs, network addresses, file paths, dotted host names and whatever looks like a token.
-_PRIVATE = re.compile(r"://|::|\d\.\d+\.\d|\w:\d\d|[/\\].*[/\\]|\w\.[a-z]{2}|[\w*-]{28}|\bsk-")
 
 
-class JunkReply(Refusal):
-    def __init__(self) -> None:
-        super().__init__("The engine's reply was not what its protocol promises.")
+class JunkReply(EngineFailure):
+    def __init__(self, cause: str) -> None:
+        super().__init__("The engine's reply was not what its protocol promises.", cause)
 
 
 class RemoteEngine(Engine):
@@ -46,35 +45,33 @@ class RemoteEngine(Engine):
         return ""
 
 
-def secret_of(model: MediaModel) -> str:
-    if model.secret_env:
-        return os.environ.get(model.secret_env, "").strip()
-    return model.encrypted_secret and crypto.decrypt(model.encrypted_secret)
-
-
 def auth_headers(model: MediaModel) -> dict[str, str]:
     secret = secret_of(model)
+    if not secret:
+        return {}
+    if model.auth == Authentication.BASIC:
+        return {"Authorization": f"Basic {base64.b64encode(secret.encode()).decode()}"}
     if not (secret.isascii() and secret.isprintable()):
         raise Refusal("The engine's secret holds characters that HTTP cannot carry. Tell an admin.")
-    return {"Authorization": f"Bearer {secret}"} if secret else {}
+    if model.auth == Authentication.API_KEY:
+        return {"api-key": secret}
+    return {"Authorization": f"Bearer {secret}"}
 
 
 def client(model: MediaModel, seconds: float = 30) -> httpx2.Client:
     """It follows no redirect, and asks for no compression, which could expand without bound."""
-    return httpx2.Client(
-        base_url=model.url,
+    address, _, query = model.url.partition("?")
+
+    def add_query(request: httpx2.Request) -> None:
+        request.url = request.url.copy_merge_params(query)
+
+    return outbound.http_client(
+        address,
+        base_url=address,
         headers={"Accept-Encoding": "identity", **auth_headers(model)},
         timeout=httpx2.Timeout(seconds, connect=5),
+        event_hooks={"request": [add_query] if query else []},
     )
-
-
-def scrubbed(model: MediaModel, text: object) -> str:
-    """An engine's own words, without anything that describes our side of the wall."""
-    line = str(text).strip().partition("\n")[0]
-    for private in filter(None, (secret_of(model), urlsplit(model.url).hostname)):
-        line = line.replace(private, "://")
-    words = line[:1000].partition("Traceback")[0].split()
-    return " ".join("[…]" if _PRIVATE.search(w) or not w.isprintable() else w for w in words)[:240]
 
 
 def json_of(job: Job, response: httpx2.Response) -> dict[str, Any]:
@@ -88,43 +85,44 @@ def json_of(job: Job, response: httpx2.Response) -> dict[str, Any]:
         # Not orjson: ComfyUI writes NaN into the graphs that it lists.
         value = json.loads(body)
     except (ValueError, RecursionError):
-        raise JunkReply from None
+        value = None
     if not isinstance(value, dict):
-        raise JunkReply
+        raise JunkReply(f"Not a JSON object: {body[:300].decode(errors='replace')}")
     return value
 
 
-def _rejection(job: Job, response: httpx2.Response) -> Refusal:
-    status = response.status_code
-    if status in (400, 413, 422):
-        try:
-            error = json_of(job, response).get("error", "")
-        except JunkReply:
-            error = ""
-        words = scrubbed(job.model, error.get("message", "") if isinstance(error, dict) else error)
-        return Refusal("The engine rejected the request" + (f": {words}" if words else "."))
-    if status in (401, 403):
-        return Refusal("The engine did not accept this server's credentials. Tell an admin.")
-    if status == 429:
-        return Refusal("The engine is too busy, or over its quota. Try again later.")
-    if status >= 500:
-        return Refusal(f"The engine failed with HTTP {status}. Try again later.")
-    return Refusal(f"The engine answered HTTP {status}. An admin should check its address.")
+@contextmanager
+def reading_reply() -> Iterator[None]:
+    """Blames the engine for a reply of the wrong shape. Keep it around the reading alone."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, httpx2.InvalidURL) as error:
+        raise JunkReply(f"Its reply has the wrong shape: {error!r}") from error
+
+
+def _rejection(job: Job, response: httpx2.Response) -> EngineFailure:
+    body = next(response.iter_bytes(_LARGEST_ERROR), b"")
+    with reading_reply():
+        return failures.of_reply(job.model, response.status_code, body)
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Turns network faults and replies of the wrong shape into sentences."""
+    """Turns network faults into sentences."""
     try:
         yield
-    except _NEVER_ARRIVED as error:
-        raise Refusal("The engine could not be reached. Try again later.") from error
-    except httpx2.TimeoutException as error:
-        raise Refusal("The engine did not answer within the time limit.") from error
     except httpx2.HTTPError as error:
-        raise Refusal("The connection to the engine was cut before it had answered.") from error
-    except (LookupError, TypeError, ValueError, AttributeError, httpx2.InvalidURL) as error:
-        raise JunkReply from error
+        cause = f"{type(error).__name__}: {error}"
+        if outbound.is_bad_certificate(error):
+            sentence = "This server does not trust the engine's certificate. Tell an admin."
+            cause += f". {outbound.BAD_CERTIFICATE}"
+        elif isinstance(error, (*_NEVER_ARRIVED, httpx2.ProxyError)):
+            sentence = "The engine could not be reached. Try again later."
+        elif isinstance(error, httpx2.TimeoutException):
+            sentence = "The engine did not answer within the time limit."
+        else:
+            sentence = "The connection to the engine was cut before it had answered."
+        raise EngineFailure(sentence, cause) from error
 
 
 def _pause(tried: int, response: httpx2.Response | None = None) -> float:
@@ -143,9 +141,9 @@ def submit(
         job.submitting(remote_id)
         try:
             response = http.send(request, stream=True)
-        except _NEVER_ARRIVED:
+        except _NEVER_ARRIVED as error:
             job.not_submitted()
-            if last:
+            if last or outbound.is_bad_certificate(error):
                 raise
             job.sleep(_pause(tried))
             continue
@@ -153,8 +151,9 @@ def submit(
             if response.is_success:
                 yield response
                 return
-            if response.status_code != 429 or last:
-                raise _rejection(job, response)
+            failure = _rejection(job, response)
+            if last or not failure.passing:
+                raise failure
         job.not_submitted()
         job.sleep(_pause(tried, response))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import httpx2
 from django.conf import settings
 
+from studio.core.outbound import http_client
 from studio.generations.engines import Engine, Job, MediaModel, Order, Refusal, Spec
 
 _VOICES = "https://huggingface.co/rhasspy/piper-voices/resolve/main"
@@ -62,7 +63,10 @@ def _download(job: Job, target: Path) -> None:
     partial = target.with_name(f"{job.id}.part")
     url = f"{_VOICES}/{folders}/{target.name}"
     try:
-        with httpx2.stream("GET", url, follow_redirects=True, timeout=60) as response:
+        with (
+            http_client(url, follow_redirects=True, timeout=60) as http,
+            http.stream("GET", url) as response,
+        ):
             response.raise_for_status()
             size = int(response.headers.get("content-length", 0))
             with partial.open("wb") as file:

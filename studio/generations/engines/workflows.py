@@ -84,6 +84,12 @@ def without_secrets(graph: Graph) -> Graph:
     return graph
 
 
+def secrets_in(graph: Graph) -> list[str]:
+    """Returns the values of the inputs that are named as secrets are."""
+    named = (binding for binding in inputs(graph, str) if _SECRET_INPUT.search(binding))
+    return [value for binding in named if (value := _value(graph, binding))]
+
+
 def input_name(binding: str) -> str:
     return binding.partition(".")[2]
 

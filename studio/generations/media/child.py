@@ -1,6 +1,7 @@
 """The sandbox's far side: sets the limits, calls the function, writes its reply."""
 
 import json
+import os
 import pkgutil
 import resource
 import signal
@@ -21,6 +22,8 @@ def report_progress(percent: int) -> None:
 def main(function: str, request_file: str, seconds: str) -> None:
     # Ends this process even if its parent was killed and cannot.
     signal.alarm(int(seconds))
+    # Requests come first when the cores are busy.
+    os.nice(10)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))

@@ -3,9 +3,10 @@
 import io
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import filetype
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, JpegImagePlugin, UnidentifiedImageError
 
 from studio.errors import Refusal
 from studio.generations.media import PREVIEW_FILE
@@ -16,6 +17,11 @@ _PREVIEW_SIDE = 512
 _PREVIEW_BYTES = 70_000
 _FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "AVIF"]
 _LONGEST_SIDE = {"webp": 16383, "jpeg": 65500, "gif": 65535}
+# In pixels. So small a photo costs little as PNG, which every engine takes.
+_LARGEST_ALWAYS_PNG = 512 * 512
+# OpenAI refuses an image of 50 MB.
+_LARGEST_PNG_BYTES = 45_000_000
+_FINE_JPEG = {"quality": 92}
 
 # `_open` applies our own limit, with a better message.
 Image.MAX_IMAGE_PIXELS = None
@@ -34,10 +40,11 @@ def _formats_for(path: str) -> list[str]:
     return ["HEIF"]
 
 
-def _open(path: str) -> Image.Image:
+def _open(path: str, *, limited: bool = True) -> Image.Image:
     try:
         image = Image.open(path, formats=_formats_for(path))
-        require_within_pixel_limit(*image.size)
+        if limited:
+            require_within_pixel_limit(*image.size)
         image.load()
     except UnidentifiedImageError:
         raise Refusal(f"That is not an image we can read. Send {INPUT_FORMATS}.") from None
@@ -71,13 +78,38 @@ def _on_white(image: Image.Image) -> Image.Image:
     return flat
 
 
-def normalize(source: str, target: str) -> str:
-    """Writes an upright PNG without metadata. Returns the format that the image came in."""
+def _jpeg_quality(image: Image.Image, source: str) -> dict[str, Any] | None:
+    """Returns JPEG options that lose next to nothing of a photo, or None if it is not one."""
+    if image.width * image.height <= _LARGEST_ALWAYS_PNG:
+        return None
+    if isinstance(image, JpegImagePlugin.JpegImageFile) and image.mode == "RGB":
+        return {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
+    with Path(source).open("rb") as file:
+        lossless = image.format in ("PNG", "GIF") or b"VP8L" in file.read(2**16)
+    return None if lossless else _FINE_JPEG
+
+
+def normalize(source: str, target: str) -> tuple[str, str]:
+    """Writes the image upright and without metadata: a photo as JPEG, and the rest as PNG.
+
+    Returns the format that it came in, and the extension of what was written.
+    """
     image = _open(source)
-    original = (image.format or "png").lower()
+    original, quality = (image.format or "png").lower(), _jpeg_quality(image, source)
+    original = {"mpo": "jpeg", "heif": "jpeg"}.get(original, original)
     ImageOps.exif_transpose(image, in_place=True)
-    _as_srgb(image).save(target, "PNG", compress_level=1)
-    return {"mpo": "jpeg", "heif": "jpeg"}.get(original, original)
+    image = _as_srgb(image)
+    fits_jpeg = image.mode == "RGB" and max(image.size) <= _LONGEST_SIDE["jpeg"]
+    if not (quality and fits_jpeg):
+        image.save(target, "PNG", compress_level=1)
+        if not fits_jpeg or Path(target).stat().st_size <= _LARGEST_PNG_BYTES:
+            return original, "png"
+    image.save(target, "JPEG", **quality or _FINE_JPEG)
+    return original, "jpg"
+
+
+def as_png(source: str, target: str) -> None:
+    _open(source).save(target, "PNG", compress_level=1)
 
 
 def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None:
@@ -90,7 +122,8 @@ def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None
 
 
 def preview(source: str) -> None:
-    write_preview(_open(source))
+    """An output may have any size. If memory runs out, the caller does without a preview."""
+    write_preview(_open(source, limited=False))
 
 
 def drop_png_text(path: str) -> None:

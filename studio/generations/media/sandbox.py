@@ -25,6 +25,10 @@ _ENVIRONMENT = {
 }
 
 
+class Exhausted(Refusal):
+    """The child ran out of time or memory, which says nothing of whether its file was sound."""
+
+
 def _progress(folder: Path) -> int | None:
     with suppress(OSError, ValueError):
         return int((folder / PROGRESS_FILE).read_text())
@@ -59,12 +63,12 @@ def run(
                     complaint = child.communicate(timeout=0.2)[1]
                 on_tick(_progress(folder))
                 if time.monotonic() > deadline:
-                    raise Refusal(f"The work took more than {seconds:.0f} seconds.")
+                    raise Exhausted(f"The work took more than {seconds:.0f} seconds.")
         finally:
             child.kill()
     if child.returncode:
         log.warning("%s ended with status %s: %r", function, child.returncode, complaint[-2000:])
-        raise Refusal("The work ran out of memory or crashed. Try something smaller or simpler.")
+        raise Exhausted("The work ran out of memory or crashed. Try something smaller or simpler.")
     reply = json.loads(reply_file.read_text())
     if "refusal" in reply:
         raise Refusal(reply["refusal"])

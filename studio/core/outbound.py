@@ -1,0 +1,36 @@
+"""Connections to other servers: whose certificates are trusted, and when a proxy is used."""
+
+import ssl
+from functools import cache
+from typing import Any
+
+import httpx2
+from django.conf import settings
+
+from studio.core.public import is_loopback
+
+BAD_CERTIFICATE = (
+    "Its certificate is not trusted, has expired or is for another name. "
+    "For a private CA, set STUDIO_CA_FILE."
+)
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Trusts the system's authorities, and those in STUDIO_CA_FILE."""
+    context = httpx2.create_ssl_context()
+    if settings.CA_FILE:
+        context.load_verify_locations(settings.CA_FILE)
+    return context
+
+
+def http_client(url: str, **options: Any) -> httpx2.Client:
+    """Returns a client for that address. It uses the environment's proxy, except on loopback."""
+    return httpx2.Client(verify=tls_context(), trust_env=not is_loopback(url), **options)
+
+
+def is_bad_certificate(error: BaseException | None) -> bool:
+    """Each library wraps OpenSSL's error in its own, and some keep only the text."""
+    while error and "CERTIFICATE_VERIFY_FAILED" not in str(error):
+        error = error.__cause__ or error.__context__
+    return error is not None

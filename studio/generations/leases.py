@@ -1,0 +1,83 @@
+"""Tells a dead worker from one that could not renew its lease, and recovers a dead one's jobs."""
+
+import fcntl
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import F
+from django.utils import timezone
+
+from studio.generations import claims
+from studio.generations.catalog import LONGEST_TIME_LIMIT
+from studio.generations.endings import RESULT_LOST, end_all
+from studio.generations.models import Generation, Status
+
+MOST_CRASHES = 3
+# Rounds are counted, not seconds: an outage or a pause stops them along with the renewals.
+_SILENT_ROUNDS = 6
+
+_rounds_seen: Counter[tuple[UUID, datetime]] = Counter()
+
+
+def _lock_file(generation_id: UUID) -> Path:
+    return Path(settings.WORK_DIR, f"{generation_id}.lock")
+
+
+@contextmanager
+def running_here(generation_id: UUID) -> Iterator[None]:
+    """Holds a file lock, which the system keeps for a stalled process and drops for a dead one."""
+    path = _lock_file(generation_id)
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def _is_running_here(generation_id: UUID) -> bool:
+    try:
+        with _lock_file(generation_id).open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False
+
+
+def _silent_leases() -> list[tuple[UUID, datetime]]:
+    """Returns the leases that stood still through enough rounds in which we could write."""
+    earlier = _rounds_seen.copy()
+    # If this round fails, the counting starts again.
+    _rounds_seen.clear()
+    held = Generation.objects.filter(status=Status.PROCESSING)
+    leases = [(pk, until) for pk, until in held.values_list("pk", "lease_until") if until]
+    if unrenewed := [lease for lease in leases if lease in earlier]:
+        # The very write that its worker would have to make.
+        held.filter(pk=unrenewed[0][0]).update(lease_until=F("lease_until"))
+    _rounds_seen.update({lease: earlier[lease] + 1 for lease in leases})
+    return [lease for lease in leases if earlier[lease] >= _SILENT_ROUNDS]
+
+
+def recover_abandoned() -> None:
+    """One round: releases or fails the jobs whose worker has died."""
+    hung_before = timezone.now() - timedelta(seconds=LONGEST_TIME_LIMIT)
+    for generation_id, until in _silent_leases():
+        if until > hung_before and _is_running_here(generation_id):
+            continue
+        job = Generation.objects.filter(
+            pk=generation_id, status=Status.PROCESSING, lease_until=until
+        )
+        end_all(job.filter(claims.UNKNOWABLE), Status.FAILED, RESULT_LOST)
+        end_all(
+            job.filter(crashes__gte=MOST_CRASHES - 1),
+            Status.FAILED,
+            f"The server stopped {MOST_CRASHES} times while running this job.",
+        )
+        job.update(lease_until=None, crashes=F("crashes") + 1)
