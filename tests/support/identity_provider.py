@@ -7,9 +7,14 @@ import jwt
 
 from tests.support.loopback import StandIn
 
+_KEY = jwt.PyJWK({"kty": "oct", "alg": "HS256", "k": "A" * 43})
+
 
 class IdentityProvider(StandIn):
+    """Puts `claims` in the ID token, and in userinfo too unless `userinfo` is set."""
+
     claims = None
+    userinfo = None
 
     def answer(self, seen, reply):
         if seen.path.endswith("openid-configuration"):
@@ -20,7 +25,7 @@ class IdentityProvider(StandIn):
             reply.send(b"", 302, {"Location": f"{seen.query['redirect_uri']}?{back}"})
         elif seen.path == "/token_endpoint":
             claims = {"iss": self.url, "aud": "studio", "exp": int(time.time()) + 60, **self.claims}
-            id_token = jwt.encode(claims, "k" * 32)
+            id_token = jwt.encode(claims, _KEY)
             reply.send({"access_token": "a-token", "token_type": "Bearer", "id_token": id_token})
         else:
-            reply.send(self.claims)
+            reply.send(self.userinfo or self.claims)
