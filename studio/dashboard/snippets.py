@@ -1,4 +1,4 @@
-"""What to paste into each assistant, with a key or for OAuth."""
+"""What to paste into each assistant or framework, with a key or for OAuth."""
 
 import base64
 import json
@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from studio.core.public import is_loopback
+from studio.dashboard.programs import PROGRAMS
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,9 @@ class Snippet:
     text: str
     # Never with a key in it.
     install_link: str = ""
+    # Commands for a terminal, which come before the steps.
+    set_up: str = ""
+    for_scripts: bool = False
 
 
 def _json(section: str, server: dict[str, Any]) -> str:
@@ -88,12 +92,29 @@ def _local_clients(url: str, key: str) -> list[Snippet]:
     ]
 
 
+def _frameworks(url: str, key: str) -> list[Snippet]:
+    return [
+        Snippet(
+            program.framework,
+            f"Then save this as {program.file}, and list this key's tools with: {program.command}",
+            program.text(url),
+            set_up=f"{program.install}\nexport STUDIO_KEY={key}",
+            for_scripts=True,
+        )
+        for program in PROGRAMS
+    ]
+
+
 def with_key(url: str, key: str) -> list[Snippet]:
     listing = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     curl = (
         f"curl {shlex.quote(url)} \\\n  -H 'Authorization: Bearer {key}' \\\n  --json '{listing}'"
     )
-    return [*_local_clients(url, key), Snippet("curl", "List this key's tools.", curl)]
+    return [
+        *_local_clients(url, key),
+        Snippet("curl", "List this key's tools.", curl, for_scripts=True),
+        *_frameworks(url, key),
+    ]
 
 
 def for_oauth(url: str) -> list[Snippet]:
