@@ -1,6 +1,10 @@
+from contextlib import suppress
+
+import httpx2
 import pytest
 
 from tests.support.assistant import http
+from tests.support.installation import until
 from tests.support.workstation import DeadEnd, Workstation
 
 
@@ -13,6 +17,11 @@ def workstation(tmp_path, policy):
     assert proxy.wanted == []
 
 
+def _visit(url):
+    with suppress(httpx2.ConnectError):
+        return http.get(url)
+
+
 @pytest.fixture
 def approve(person, workstation):
     """Approves the request that a client opens in the browser, with these scopes."""
@@ -22,6 +31,7 @@ def approve(person, workstation):
         assert link.startswith(f"{person.url}/authorize?")
         back = person.web.submit(link, follow=False, allow="", scopes=scopes.split()).location
         assert back.startswith(("http://127.0.0.1:", "http://localhost:"))
-        http.get(back)
+        # FastMCP opens the browser before it listens for the way back.
+        until(lambda: _visit(back), what="the client to listen")
 
     return consent
