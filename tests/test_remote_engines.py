@@ -1,14 +1,13 @@
 """The OpenAI-compatible and ComfyUI engines, when all goes well and when it does not."""
 
 import copy
-import json
 
 import pytest
 
 from studio.generations.models import MediaModel
 from tests.support import engines
 from tests.support.assistant import http
-from tests.support.engines import MP3, MP4, SECRET, WORKFLOW, ComfyUI, OpenAI, status
+from tests.support.engines import MP3, SECRET, WORKFLOW, ComfyUI, OpenAI, status
 from tests.support.installation import free_port, until
 from tests.support.loopback import StandIn
 from tests.support.pictures import opened, picture
@@ -214,17 +213,14 @@ def test_the_name_that_the_server_gave_an_upload_is_used(comfy, assistant):
 
 
 @pytest.mark.parametrize(
-    ("output", "extension", "start"),
-    [("audio", "mp3", MP3), ("video", "mp4", MP4)],
-    ids=["audio", "video"],
+    ("output", "extension", "content_type"),
+    [("audio", "opus", "audio/ogg"), ("video", "mp4", "video/mp4")],
 )
-def test_audio_and_video_lose_the_workflow_and_nothing_else(
-    comfy, assistant, output, extension, start
-):
+def test_audio_and_video_lose_the_workflow(comfy, assistant, output, extension, content_type):
     comfy.extension = extension
-    content = assistant.output(assistant.start(comfy.add_model(output=output)))
-    length = len(json.dumps(comfy.requests("/prompt")[0].json["prompt"]))
-    assert content == start + b"{}".ljust(length) + b"the end"
+    done = assistant.wait(assistant.start(comfy.add_model(output=output)))
+    assert done["outputContentType"] == content_type
+    assert b"key-inside" not in http.get(done["outputUrl"]).content
 
 
 def test_progress_and_a_cancel_that_stops_only_that_job(comfy, assistant):

@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import services
 from tests.support.assistant import Assistant, at_once, http
-from tests.support.engines import MP4, ComfyUI
+from tests.support.engines import ComfyUI
 from tests.support.installation import Installation, free_port, new_database, until
 from tests.support.people import PASSWORD
 from tests.support.pictures import opened, picture
@@ -101,7 +101,7 @@ def test_a_large_video_passes_through_s3_in_flat_memory(tmp_path, shared_parts):
         comfy.extension = "mp4"
         installation.add_model("film", comfy, output="video")
         assistant = Assistant(server.url, key)
-        assert assistant.output(assistant.start("film")).startswith(MP4)
+        assert assistant.output(assistant.start("film"))[4:8] == b"ftyp"
         assert comfy.memory_rise_for_a_video(server, assistant, "film", 200)[1] < 100e6
 
 

@@ -2,11 +2,21 @@
 
 import base64
 import hashlib
+import io
 import json
+import math
+import shutil
+import struct
+import tempfile
 import threading
 import time
 import uuid
+from contextlib import suppress
+from fractions import Fraction
 
+import av
+import psutil
+from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from studio.activity.events import COMMAND_LINE
@@ -20,7 +30,6 @@ from tests.support.pictures import picture
 
 SECRET = "sk-the-engines-own-secret"
 MP3 = b"ID3\x04\0\0\0\0\0\0" + bytes(400)
-MP4 = b"\0\0\0\x18ftypisom\0\0\0\0isommp42"
 
 WORKFLOW = {
     "3": {
@@ -39,6 +48,57 @@ WORKFLOW = {
     "8": {"class_type": "PaidUpscaler", "inputs": {"api_key": "key-inside-the-workflow"}},
     "9": {"class_type": "SaveImage", "inputs": {"filename_prefix": "ComfyUI", "images": ["8", 0]}},
 }
+
+
+def gradients(mode, count):
+    ramp = Image.linear_gradient("L")
+    return [
+        Image.merge(mode, [ramp.rotate(40 * n + 90 * b).resize((64, 32)) for b in range(len(mode))])
+        for n in range(count)
+    ]
+
+
+def recording(text, container, audio=None, video=None, pixels="yuv420p", extra=None, **options):
+    """About a second long. `extra` may add to the container, and returns packets for it."""
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", container, container_options=options) as file:
+        file.metadata.update(prompt=text, comment=text)
+        if video:
+            pictures = file.add_stream(video, 12, width=64, height=64, pix_fmt=pixels)
+        if audio:
+            sound = file.add_stream(audio, 48000, {"strict": "experimental"}, layout="stereo")
+        for stream in file.streams:
+            stream.metadata.update(title=text, handler_name=text)
+        packets = extra(file, text) if extra else []
+        if video:
+            for number, picture in enumerate(gradients("RGBA", 12)):
+                frame = av.VideoFrame(64, 32, "rgba")
+                frame.planes[0].update(picture.tobytes())
+                frame.pts, frame.time_base = number, Fraction(1, 12)
+                packets += pictures.encode(frame)
+            packets += pictures.encode(None)
+        if audio:
+            tone = [int(9000 * math.sin(n / 40)) for n in range(2 * 47_123)]
+            frame = av.AudioFrame("s16", "stereo", len(tone) // 2)
+            frame.planes[0].update(struct.pack(f"{len(tone)}h", *tone))
+            frame.sample_rate, frame.pts = 48000, 0
+            packets += sound.encode(frame) + sound.encode(None)
+        file.mux(packets)
+    return buffer.getvalue()
+
+
+def write_long_video(file, megabytes):
+    """H.264 whose every frame is padded with a mebibyte of the codec's own filler."""
+    filler = (2**20).to_bytes(4) + b"\x0c" + b"\xff" * (2**20 - 2) + b"\x80"
+    short = io.BytesIO(recording("", "mp4", video="libx264"))
+    with av.open(short) as old, av.open(file, "w", "mp4") as new:
+        stream = new.add_stream_from_template(old.streams[0])
+        frame = bytes(next(old.demux())) + filler
+        for number in range(megabytes):
+            packet = av.Packet(frame)
+            packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, 12), True
+            packet.pts = packet.dts = number
+            new.mux(packet)
 
 
 def status(code, body=b"", **headers):
@@ -143,11 +203,8 @@ class ComfyUI(Engine):
 
     def _content(self, graph):
         if self.extension != "png":
-            return (
-                {"mp3": MP3, "mp4": MP4, "opus": b"OggS"}[self.extension]
-                + graph.encode()
-                + b"the end"
-            )
+            codecs = {"opus": ("ogg", "libopus"), "mp4": ("mp4", "aac", "libx264")}
+            return recording(json.dumps(graph), *codecs[self.extension])
         text = PngInfo()
         text.add_text("prompt", graph)
         return picture(pnginfo=text)
@@ -212,10 +269,11 @@ class ComfyUI(Engine):
         """Generates and downloads one. Returns its id, and the most that any process grew."""
 
         def send(seen, reply):
-            reply.begin(200, len(MP4) + megabytes * 2**20)
-            reply.wfile.write(MP4)
-            for _ in range(megabytes):
-                reply.wfile.write(bytes(2**20))
+            with tempfile.TemporaryFile() as video:
+                write_long_video(video, megabytes)
+                reply.begin(200, video.seek(0, io.SEEK_END))
+                video.seek(0)
+                shutil.copyfileobj(video, reply.wfile)
 
         self.script("/view", send)
         before = {
@@ -225,10 +283,14 @@ class ComfyUI(Engine):
 
         def measure():
             rises.extend(process.memory_info().rss - start for process, start in before.items())
+            # A sandbox starts from nothing, so all of its memory counts.
+            for sandbox in (child for process in before for child in process.children()):
+                with suppress(psutil.Error):
+                    rises.append(sandbox.memory_info().rss)
 
         generation_id = assistant.start(model)
         link = until(lambda: measure() or assistant.state(generation_id).get("outputUrl"), 120)
         with http.stream("GET", link) as download:
             size = sum(measure() or len(chunk) for chunk in download.iter_bytes(2**22))
-        assert size == len(MP4) + megabytes * 2**20
+        assert size >> 20 == megabytes
         return generation_id, max(rises)

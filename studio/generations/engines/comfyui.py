@@ -21,7 +21,6 @@ from studio.generations.engines import (
     Spec,
     choices,
     failures,
-    graphtags,
     remote,
     workflows,
 )
@@ -93,7 +92,10 @@ class ComfyUI(remote.RemoteEngine):
             with remote.reading_reply():
                 file = _output_file(job, history[job.remote_id])
             remote.fetch(job, http, "view", remote.save_body, params=file)
-        graphtags.remove(job)
+        # ComfyUI writes the workflow, with any API keys in it, into its outputs' tags.
+        job.isolated(
+            "studio.generations.media.tags:remove", path=job.output.name, telltale="class_type"
+        )
 
     def stop(self, model: MediaModel, remote_id: str) -> None:
         with remote.plain_errors(), remote.client(model, 5) as http:

@@ -126,12 +126,6 @@ def preview(source: str) -> None:
     write_preview(_open(source, limited=False))
 
 
-def drop_png_text(path: str) -> None:
-    image = _open(path)
-    image.save("clean", "PNG", save_all=getattr(image, "is_animated", False))
-    Path("clean").replace(path)
-
-
 def resize(source: str, target: str, width: int | None, height: int | None, format: str) -> None:
     image = _open(source)
     scale = width / image.width if width else (height or image.height) / image.height
