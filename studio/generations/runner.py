@@ -127,7 +127,10 @@ def _produce(generation: Generation, listing: Listing) -> bool:
         completed = despite_outages(
             lambda: endings.complete(generation, size, preview_file=preview_file, **output)
         )
-    if not completed:
+    if completed:
+        with suppress(Refusal):
+            listing.engine.clean_up(listing.model, job.id, job.remote_id)
+    else:
         files.discard(output_file, preview_file)
     return completed
 
@@ -159,11 +162,13 @@ def stop_remote_job(generation_id: str) -> None:
     ended = Generation.objects.filter(
         pk=generation_id, status__in=(Status.FAILED, Status.CANCELLED)
     )
-    for remote_id, model_id in ended.exclude(remote_id="").values_list("remote_id", "model_id"):
+    for remote_id, model_id in ended.values_list("remote_id", "model_id"):
         model = MediaModel.objects.filter(pk=model_id).first()
         close_old_connections()
         # An engine that cannot be reached now has most likely lost the job too.
         with suppress(Refusal):
             if model and not (listing := Listing(model)).problem:
-                listing.engine.stop(model, remote_id)
+                if remote_id:
+                    listing.engine.stop(model, remote_id)
+                listing.engine.clean_up(model, generation_id, remote_id)
     ended.update(lease_until=None)

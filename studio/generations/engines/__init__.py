@@ -54,6 +54,9 @@ class Engine(ABC):
     def stop(self, model: MediaModel, remote_id: str) -> None:  # noqa: B027
         """Stops that one remote job, if it still runs."""
 
+    def clean_up(self, model: MediaModel, generation_id: str, remote_id: str) -> None:  # noqa: B027
+        """Removes what an ended generation left at the engine. `remote_id` may be empty."""
+
 
 @cache
 def installed() -> dict[str, Engine]:
