@@ -96,7 +96,7 @@ def webp(content: memoryview, out: BinaryIO) -> None:
     size = out.tell()
     out.seek(4)
     out.write(struct.pack("<I", size - 8))
-    if content[12:16] == b"VP8X":
+    if bytes(content[12:16]) == b"VP8X":
         flags = content[_WEBP_FLAGS_AT] & ~_WEBP_HAS_XMP & ~_WEBP_HAS_EXIF
         out.seek(_WEBP_FLAGS_AT)
         out.write(bytes([flags | (_WEBP_HAS_EXIF if exif else 0)]))

@@ -67,7 +67,7 @@ def _add_like(stream: Stream, new: OutputContainer) -> Stream:
     copy.metadata.clear()
     if isinstance(stream, VideoStream) and isinstance(copy, VideoStream):
         if stream.sample_aspect_ratio:
-            copy.sample_aspect_ratio = stream.sample_aspect_ratio
+            copy.codec_context.sample_aspect_ratio = stream.sample_aspect_ratio
         # ProRes has transparency only as ap4h or ap4x, and Safari plays HEVC only as hvc1.
         if "mov" in stream.container.format.name:
             copy.codec_context.codec_tag = stream.codec_context.codec_tag
