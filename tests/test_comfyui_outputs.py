@@ -13,9 +13,12 @@ from PIL import Image, ImageCms, ImageSequence
 from PIL.PngImagePlugin import PngInfo
 
 from studio.errors import Refusal
+from studio.generations import runner
 from studio.generations.media import sandbox, tags
-from tests.support.engines import WORKFLOW, gradients, recording
-from tests.support.pictures import encoded
+from studio.generations.models import MediaModel
+from tests.support.engines import WORKFLOW, ComfyUI, gradients, recording, status
+from tests.support.installation import until
+from tests.support.pictures import encoded, picture
 
 KEY = b"key-inside-the-workflow"
 GRAPH = json.dumps(WORKFLOW)
@@ -69,7 +72,7 @@ def turned(file, text):
     stream.set_display_rotation(90)
     stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
     stream.codec_context.color_trc = 13
-    if stream.name == "libx265":
+    if stream.name in ("libx265", "hevc"):
         stream.codec_context.codec_tag = "hvc1"
     return []
 
@@ -99,7 +102,8 @@ IMAGES = {
     "webp-animated": lambda text: image(text, "WEBP", frames=3),
     "gif": lambda text: image(text, "GIF", frames=3),
     "avif": lambda text: image(text, "AVIF"),
-    "avif-animated": lambda text: image(text, "AVIF", frames=3),
+    # Under its usual brand, avis, an animation is not among the types that we deliver.
+    "avif-animated": lambda text: image(text, "AVIF", frames=3).replace(b"ftypavis", b"ftypmsf1"),
 }
 RECORDINGS = {
     "wav": ("wav", "pcm_s16le"),
@@ -202,10 +206,7 @@ def test_an_mp4_has_its_index_first(untagged):
 
 @pytest.mark.parametrize("kind", [*IMAGES, "mp4"])
 def test_a_file_that_is_cut_short_is_refused(untagged, kind):
-    if kind == "mp4":
-        content = untagged(recording("", *RECORDINGS[kind]))
-    else:
-        content = IMAGES[kind]("")
+    content = untagged(recording("", *RECORDINGS[kind])) if kind == "mp4" else IMAGES[kind]("")
     with pytest.raises(Refusal, match="damaged"):
         untagged(content[:-30])
 
@@ -219,3 +220,58 @@ def test_a_file_that_cannot_be_rewritten_is_refused(untagged, start):
 def test_a_workflow_in_a_part_that_must_stay_is_refused(untagged):
     with pytest.raises(Refusal, match="outside its tags"):
         untagged(encoded(Image.new("RGB", (8, 8)), "JPEG", icc_profile=GRAPH.encode()))
+
+
+@pytest.fixture
+def comfy():
+    with ComfyUI() as engine:
+        yield engine
+    MediaModel.objects.filter(engine="comfyui").delete()
+
+
+def start_with_input(comfy, assistant, loader="LoadImage", **settings):
+    graph = WORKFLOW | {"10": {"class_type": loader, "inputs": {"image": "a.png"}}}
+    generation_id = assistant.start(comfy.add_model(workflow=graph, **settings))
+    assistant.upload(generation_id, picture())
+    return generation_id
+
+
+def remains(comfy):
+    return [name for (_, _, name), content in list(comfy.disk.items()) if content]
+
+
+@pytest.mark.parametrize(("loader", "folder"), [("LoadImage", "temp"), ("OtherLoader", "input")])
+def test_after_a_success_only_a_shared_preview_remains(comfy, assistant, loader, folder):
+    comfy.extension = "mp4"
+    generation_id = start_with_input(comfy, assistant, loader, output="video")
+    assert plays(assistant.output(generation_id))[0][0] == "video/mp4"
+    until(lambda: not comfy.history)
+    assert remains(comfy) == ["preview.png"]
+    assert sorted(place for place, _, _ in comfy.disk) == sorted([folder, "temp", *["output"] * 3])
+
+
+def test_an_output_that_is_refused_is_refunded_and_cleaned_up(comfy, assistant):
+    comfy.script("/view", status(200, deep_png(GRAPH)[:-30]))
+    assert "damaged" in assistant.wait(start_with_input(comfy, assistant))["error"]
+    until(lambda: not comfy.history)
+    assert (remains(comfy), assistant.credits()) == (["preview.png"], (100, 0))
+
+
+def test_the_input_of_a_job_that_was_never_taken_is_emptied(comfy, assistant):
+    comfy.script("/prompt", status(400))
+    assert assistant.wait(start_with_input(comfy, assistant))["status"] == "failed"
+    until(lambda: comfy.disk and not remains(comfy))
+
+
+def test_a_running_job_keeps_its_files_and_a_slow_cancel_is_waited_for(comfy, assistant):
+    comfy.finish.clear()
+    comfy.slow_to_stop = 4
+    generation_id = start_with_input(comfy, assistant)
+    until(lambda: comfy.queue)
+    # As a worker does when it finds that another has taken its job.
+    runner.stop_remote_job(generation_id)
+    assert remains(comfy) == [f"studio-{generation_id}.png"]
+    assistant.call("cancel_generation", generationId=generation_id)
+    until(lambda: comfy.requests("/history"))
+    until(lambda: not comfy.history)
+    assert (comfy.interrupted, remains(comfy)) == ([generation_id], [])

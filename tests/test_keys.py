@@ -38,7 +38,7 @@ def test_a_key_is_shown_once(person):
     key = key_in(shown.text)
     assert shown.response.headers["cache-control"] == "no-store"
     assert all(key in snippet.get_text() for snippet in shown.html.select("[data-client]"))
-    assert len(shown.values("data-client")) == 7 and not any(
+    assert len(shown.values("data-client")) == 12 and not any(
         key in link for link in shown.values("href")
     )
     [credential] = Credential.objects.filter(owner=person.user)

@@ -201,7 +201,7 @@ def test_a_workflow_is_filled_in_and_does_not_leak(comfy, assistant):
     assert first != second
 
 
-def test_the_name_that_the_server_gave_an_upload_is_used(comfy, assistant):
+def test_an_input_image_and_an_id_of_the_servers_choosing(comfy, assistant):
     graph = copy.deepcopy(WORKFLOW) | {
         "10": {"class_type": "LoadImage", "inputs": {"image": "a.png"}}
     }
@@ -209,7 +209,8 @@ def test_the_name_that_the_server_gave_an_upload_is_used(comfy, assistant):
     generation_id = assistant.start(comfy.add_model(workflow=graph))
     assert assistant.upload(generation_id, picture(), wait=True)["status"] == "completed"
     assert opened(comfy.requests("/upload/image")[0].parts["image"]).size == (64, 32)
-    assert comfy.requests("/prompt")[0].json["prompt"]["10"]["inputs"]["image"] == "renamed (1).png"
+    sent = comfy.requests("/prompt")[0].json["prompt"]
+    assert sent["10"]["inputs"]["image"] == f"studio-{generation_id}.png [temp]"
 
 
 @pytest.mark.parametrize(

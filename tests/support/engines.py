@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import math
+import re
 import shutil
 import struct
 import tempfile
@@ -71,9 +72,9 @@ def recording(text, container, audio=None, video=None, pixels="yuv420p", extra=N
             stream.metadata.update(title=text, handler_name=text)
         packets = extra(file, text) if extra else []
         if video:
-            for number, picture in enumerate(gradients("RGBA", 12)):
+            for number, gradient in enumerate(gradients("RGBA", 12)):
                 frame = av.VideoFrame(64, 32, "rgba")
-                frame.planes[0].update(picture.tobytes())
+                frame.planes[0].update(gradient.tobytes())
                 frame.pts, frame.time_base = number, Fraction(1, 12)
                 packets += pictures.encode(frame)
             packets += pictures.encode(None)
@@ -162,14 +163,16 @@ class OpenAI(Engine):
 
 
 class ComfyUI(Engine):
-    """Runs one graph at a time, does not deduplicate, renames uploads, and caches by graph."""
+    """Runs one graph at a time, does not deduplicate, and keeps every file on its `disk`."""
 
     start_path = "/prompt"
 
     def __init__(self):
         super().__init__()
-        self.queue, self.history, self.files, self.interrupted = [], {}, {}, []
+        self.queue, self.history, self.disk, self.interrupted = [], {}, {}, []
         self.extension, self.node_errors, self.failure, self.keeps_our_id = "png", {}, None, True
+        # How many requests an interrupted job goes on running for.
+        self.slow_to_stop, self._stopping = 0, 0
 
     def defaults(self):
         return {"engine": "comfyui", "url": self.url, "workflow": WORKFLOW}
@@ -180,18 +183,32 @@ class ComfyUI(Engine):
         getattr(self, f"_{seen.method.lower()}_{name}", status(405))(seen, reply)
 
     def _work(self):
+        if self._stopping:
+            self._stopping -= 1
+            if not self._stopping:
+                self.interrupt()
         while self.queue and self.finish.is_set():
             _, prompt_id, graph, _ = self.queue[0]
-            if self.failure:
+            if self.failure or not self._finds_images(graph):
                 self._end(
-                    prompt_id, "error", ["execution_error", {"exception_message": self.failure}]
+                    prompt_id,
+                    "error",
+                    ["execution_error", {"exception_message": self.failure or ""}],
                 )
                 continue
-            name = f"{hashlib.md5(json.dumps(graph).encode()).hexdigest()}.{self.extension}"
-            self.files[name] = self._content(json.dumps(graph))
+            subfolder, _, prefix = graph["9"]["inputs"]["filename_prefix"].rpartition("/")
+            name, more = f"{prefix}_00001_.{self.extension}", {}
+            written = [name]
+            if self.extension == "mp4":
+                # As VideoHelperSuite does it.
+                name, more = f"{prefix}_00001-audio.mp4", {"workflow": f"{prefix}_00001.png"}
+                written = [name, f"{prefix}_00001.mp4", more["workflow"]]
+            content = self._content(json.dumps(graph))
+            self.disk |= {("output", subfolder, each): content for each in written}
+            self.disk.setdefault(("temp", "", "preview.png"), b"cached for every job")
             preview = {"images": [{"filename": "preview.png", "subfolder": "", "type": "temp"}]}
             saved = {
-                "images": [{"filename": name, "subfolder": "studio", "type": "output"}],
+                "images": [{"filename": name, "subfolder": subfolder, "type": "output", **more}],
                 "animated": [False],
             }
             self._end(
@@ -200,6 +217,15 @@ class ComfyUI(Engine):
                 ["execution_success", {}],
                 {"1": preview, "2": {"text": ["x"]}, "9": saved},
             )
+
+    def _finds_images(self, graph):
+        names = [node["inputs"]["image"] for node in graph.values() if "image" in node["inputs"]]
+        return all(
+            self.disk.get(
+                ("temp" if name.endswith(" [temp]") else "input", "", name.removesuffix(" [temp]"))
+            )
+            for name in names
+        )
 
     def _content(self, graph):
         if self.extension != "png":
@@ -218,7 +244,20 @@ class ComfyUI(Engine):
         self.queue = [entry for entry in self.queue if entry[1] != prompt_id]
 
     def _post_upload(self, seen, reply):
-        reply.send({"name": "renamed (1).png", "subfolder": "", "type": "input"})
+        parts, name = seen.parts, re.search(rb'filename="(.*?)"', seen.body)[1].decode()
+        folder, subfolder = (
+            parts.get("type", b"input").decode(),
+            parts.get("subfolder", b"").decode(),
+        )
+        if (folder, subfolder, name) in self.disk and parts.get("overwrite") != b"true":
+            name = name.replace(".", " (1).")
+        self.disk[folder, subfolder, name] = parts["image"]
+        reply.send({"name": name, "subfolder": subfolder, "type": folder})
+
+    def _post_history(self, seen, reply):
+        for prompt_id in seen.json["delete"]:
+            self.history.pop(prompt_id, None)
+        reply.send(b"")
 
     def _post_prompt(self, seen, reply):
         prompt_id = seen.json["prompt_id"] if self.keeps_our_id else str(uuid.uuid4())
@@ -236,7 +275,9 @@ class ComfyUI(Engine):
 
     def _post_interrupt(self, seen, reply):
         if self.queue and seen.json.get("prompt_id") in (None, self.queue[0][1]):
-            self.interrupt()
+            self._stopping = self.slow_to_stop
+            if not self._stopping:
+                self.interrupt()
         reply.send(b"")
 
     def interrupt(self):
@@ -248,8 +289,8 @@ class ComfyUI(Engine):
         reply.send({prompt_id: self.history[prompt_id]} if prompt_id in self.history else {})
 
     def _get_view(self, seen, reply):
-        found = (seen.query["subfolder"], seen.query["type"]) == ("studio", "output")
-        reply.send(self.files[seen.query["filename"]]) if found else reply.send(b"", 404)
+        file = tuple(seen.query.get(part, "") for part in ("type", "subfolder", "filename"))
+        reply.send(self.disk[file]) if file in self.disk else reply.send(b"", 404)
 
     def _get_ws(self, seen, reply):
         key = seen.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"

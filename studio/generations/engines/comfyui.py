@@ -1,5 +1,6 @@
 """Runs an admin's workflow on a ComfyUI server."""
 
+import logging
 import mimetypes
 import socket
 import time
@@ -26,7 +27,10 @@ from studio.generations.engines import (
 )
 from studio.generations.engines.failures import EngineFailure
 
+log = logging.getLogger(__name__)
+
 _POLL_SECONDS = 0.5
+_STOPPING_SECONDS = 15
 _SEED = Option(
     "seed", "Repeats an earlier result. Random by default.", "integer", 0, workflows.LARGEST_SEED
 )
@@ -106,6 +110,51 @@ class ComfyUI(remote.RemoteEngine):
             if remote_id in running:
                 http.post("interrupt", json={"prompt_id": remote_id})
 
+    def clean_up(self, model: MediaModel, generation_id: str, remote_id: str) -> None:
+        """ComfyUI cannot delete a file, but an upload may overwrite one with nothing."""
+        with remote.plain_errors(), remote.reading_reply(), remote.client(model, 5) as http:
+            if "image" in model.bindings:
+                _empty(http, workflows.input_folder(model), "", _input_name(generation_id))
+            if not remote_id:
+                return
+            # An interrupted job enters the history only once its current step is over.
+            until = time.monotonic() + _STOPPING_SECONDS
+            while remote_id in _queued_ids(http.get("queue").json()) and time.monotonic() < until:
+                time.sleep(_POLL_SECONDS)
+            if record := http.get(f"history/{remote_id}").json().get(remote_id):
+                for folder, subfolder, name in _written_files(record):
+                    # Any other file may be the admin's, or a cached one that another job needs.
+                    if generation_id in f"{subfolder}/{name}":
+                        _empty(http, folder, subfolder, name)
+                http.post("history", json={"delete": [remote_id]})
+
+
+def _input_name(generation_id: str) -> str:
+    """One name for a PNG or a JPEG, so that `clean_up` knows it. ComfyUI goes by the content."""
+    return f"studio-{generation_id}.png"
+
+
+def _empty(http: httpx2.Client, folder: str, subfolder: str, name: str) -> None:
+    place = {"type": folder, "subfolder": subfolder, "overwrite": "true"}
+    response = http.post("upload/image", data=place, files={"image": (name, b"")})
+    if not response.is_success:
+        log.warning("ComfyUI answered HTTP %s, so %s stays on its disk", response.status_code, name)
+
+
+def _written_files(record: dict[str, Any]) -> set[tuple[str, str, str]]:
+    """The folder, subfolder and name of each file that a job is known to have written."""
+    return {
+        (entry.get("type", "output"), entry.get("subfolder", ""), name)
+        for node in record["outputs"].values()
+        for entries in node.values()
+        if isinstance(entries, list)
+        for entry in entries
+        if isinstance(entry, dict) and (listed := entry.get("filename"))
+        # VideoHelperSuite also leaves the video without its sound, and the first frame.
+        for name in (listed, listed.replace("-audio.", "."), entry.get("workflow"))
+        if isinstance(name, str)
+    }
+
 
 def _queued_ids(queue: dict[str, Any]) -> set[str]:
     with remote.reading_reply():
@@ -113,14 +162,23 @@ def _queued_ids(queue: dict[str, Any]) -> set[str]:
 
 
 def _upload_input(job: Job, http: httpx2.Client) -> str:
-    if job.stored_input is None:
+    if job.stored_input is None or "image" not in job.model.bindings:
         return ""
+    folder = workflows.input_folder(job.model)
     with job.stored_input.open("rb") as image:
-        files = {"image": (f"studio-{job.id}{job.stored_input.suffix}", image)}
-        stored = remote.fetch(job, http, "upload/image", remote.json_of, "POST", files=files)
-    # The server may have renamed it.
+        stored = remote.fetch(
+            job,
+            http,
+            "upload/image",
+            remote.json_of,
+            "POST",
+            # Overwriting keeps the name, so `clean_up` can find the file after a second try.
+            data={"type": folder, "overwrite": "true"},
+            files={"image": (_input_name(job.id), image)},
+        )
     with remote.reading_reply():
-        return "/".join(filter(None, (stored.get("subfolder"), stored["name"])))
+        name = "/".join(filter(None, (stored.get("subfolder"), stored["name"])))
+    return f"{name} [temp]" if folder == "temp" else name
 
 
 def _submit(job: Job, http: httpx2.Client) -> None:

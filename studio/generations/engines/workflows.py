@@ -143,6 +143,12 @@ def sizes(model: MediaModel) -> dict[str, tuple[int, int]]:
     return {f"{x}:{y}": (side(x / y), side(y / x)) for x, y in _RATIOS}
 
 
+def input_folder(model: MediaModel) -> str:
+    """Where an input image goes. Only ComfyUI's own loaders are sure to find one in `temp`."""
+    node = model.workflow[model.bindings["image"].partition(".")[0]]
+    return "temp" if node["class_type"] in ("LoadImage", "LoadImageMask") else "input"
+
+
 def filled_in(job: Job, image_name: str) -> Graph:
     model, order = job.model, job.order
     graph: Graph = copy.deepcopy(model.workflow)
