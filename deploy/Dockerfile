@@ -2,7 +2,7 @@
 # Run it with --stop-timeout 21900, so that `docker stop` lets paid jobs finish.
 FROM python:3.11-slim
 
-# Add heic and speech here if you want them. Both bring GPL code into the image.
+# Add heic and speech here if you want them. Both bring GPL code into the image, as PyAV does.
 ARG EXTRAS=postgres,redis,s3
 
 COPY pyproject.toml README.md /source/

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from studio.activity.events import COMMAND_LINE
+from studio.credentials import pausing
+from studio.credentials.models import PausedBy
 from studio.generations.models import MediaModel
 from tests.support import oauth
 from tests.support.browser import fill_in
@@ -17,6 +20,7 @@ from tests.support.engines import ComfyUI, OpenAI, status
 from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.pictures import picture
+from tests.support.second_factors import add_authenticator_app
 from tests.support.web import key_in
 
 LONG = "Averylongnamewithoutanyspaces" * 2 + " and then some more words to go with it"
@@ -40,6 +44,10 @@ def pages(new_person):
     revoked = admin.key("models", name="Old script")
     admin.web.submit(revoked.page + "revoke/")
     admin.web.submit(long_key.page + "rotate/", overlap_hours=24)
+    paused = admin.key(name="Nightly report")
+    pausing.pause(COMMAND_LINE, [paused.credential.pk], PausedBy.ADMIN, "Calls from a new address")
+    secured = new_person()
+    add_authenticator_app(secured)
     leaked = admin.key(name="Deploy script")
     admin.web.submit(
         "/leaked", text=key_in(admin.web.submit(leaked.page + "rotate/", overlap_hours=24).text)
@@ -50,7 +58,7 @@ def pages(new_person):
     long_client = oauth.Flow(admin, client_name=LONG).approve()
     connection.assistant.tools(), connection.assistant.attempt("generate")
     with OpenAI() as engine, ComfyUI() as comfy:
-        engine.script("/v1/", status(500))
+        engine.script("/v1/", status(402, {"error": {"message": "Add credit to go on."}}))
         paid, workflow = engine.add_model(name=LONG), comfy.add_model(name="Product shots")
         failed = key.start(paid, LONG, wait=True)
     key.start("qr-code", "https://example.com/menu", wait=True)
@@ -81,6 +89,11 @@ def pages(new_person):
         "key": key.page,
         "key-long": long_key.page,
         "key-revoked": revoked.page,
+        "key-paused": paused.page,
+        "key-resume": paused.page + "resume/",
+        "admin-pause": "/admin/credentials/pause/?which=matching&q=laptop",
+        "admin-model-failing": f"/admin/model/{paid}/",
+        "sign-out": "/accounts/logout/?next=/keys/new/",
         "key-narrow": long_key.page + "narrow/",
         "connection": connection.assistant.page,
         "consent": oauth.Flow(admin, connection.client_id).path(),
@@ -104,6 +117,7 @@ def pages(new_person):
         **{name_of(path): (admin, path) for path in paths},
         **{name: (admin, path) for name, path in named.items()},
         **{name_of(path): (None, admin.url + path) for path in ("/accounts/login/", "/leaked")},
+        "recovery-codes": (secured, "/accounts/2fa/recovery-codes/"),
         "upload": (None, reserved["uploadUrl"]),
     }
     MediaModel.objects.filter(pk__in=[paid, workflow]).delete()

@@ -12,6 +12,10 @@ from tests.support.people import PASSWORD
 from tests.support.web import Visitor
 
 RELEASES = {"0.1.0": "8c1b9bf", "0.2.0": "8b09cef"}
+STORED_BYTES = """
+from studio.generations.models import StorageUse
+print(StorageUse.objects.get(owner__email="a@example.com").bytes)
+"""
 LONG_IDLE = """
 from datetime import timedelta
 from django.db.models import F
@@ -64,3 +68,23 @@ def test_from_a_release(tmp_path, version):
         assert "was reported as leaked and" in admin.get(f"/credentials/{unused['id']}/").text
         assert (assistant.output(generation_id), assistant.credits()) == (output, (4, 0))
         assert assistant.call("get_credits")["budgetRemaining"] == 2
+        assert assistant.output(assistant.start())
+    assert int(installation.python(STORED_BYTES)) == 2 * len(output)
+
+
+@pytest.mark.own_set_up
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_releases_backup(tmp_path, version):
+    source, archive = source_of(RELEASES[version], tmp_path), tmp_path / "backup.tar"
+    old = Installation(tmp_path / "old", embedded=True, PYTHONPATH=source)
+    key = old.key_for_new_person()["key"]
+    with old.serving() as server:
+        assistant = Assistant(server.url, key)
+        output = assistant.output(generation_id := assistant.start())
+    assert old.run("backup", archive).returncode == 0
+    new = Installation(tmp_path / "new", embedded=True)
+    assert "Credentials paused: 1" in new.run("restore", archive).stdout
+    new.json("key", "resume", "--all")
+    with new.serving() as server:
+        assistant = Assistant(server.url, key)
+        assert (assistant.output(generation_id), assistant.credits()) == (output, (99, 0))

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import growth, throughput, timings, waits
+from tests.bench import fairness, growth, throughput, timings, waits
 from tests.bench.stage import Stage
 
 SECTIONS = {
@@ -16,6 +16,7 @@ SECTIONS = {
     "latency": timings.job_latency,
     "stages": timings.job_stages,
     "others": timings.everything_else,
+    "fairness": fairness.beside_a_heavy_user,
     # Last, since they add millions of calls to the log.
     "peers": throughput.against_peers,
     "waits": waits.with_open_waits,

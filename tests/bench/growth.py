@@ -21,7 +21,7 @@ PAGES = """
     /admin/credentials/?q={credential} /admin/credentials/?q={head} /admin/credentials/?q=person7@example.com
     /admin/credentials/?q=nobody /admin/credentials/?state=idle /admin/credentials/?state=revoked
     /admin/credentials/?state=expiring /admin/credentials/?state=never+used
-    /admin/credentials/?state=active /admin/credentials/?state=expired /admin/credentials/?state=no+budget
+    /admin/credentials/?state=paused /admin/credentials/?state=active /admin/credentials/?state=expired /admin/credentials/?state=no+budget
     /admin/credentials/?kind=key&scope=read /admin/credentials/?q=assistant /admin/credentials/?q=person7
     /admin/credentials/?person=2 /admin/people/ /admin/people/2/
     /admin/clients/ /admin/models/ /admin/activity/ /admin/activity/?show=changes
