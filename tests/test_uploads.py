@@ -1,9 +1,11 @@
 """One person's uploads neither hold up other people nor fill the disk."""
 
 import asyncio
+import json
 import os
 import select
 import socket
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -14,7 +16,7 @@ from studio.endpoint import bodies
 from studio.generations.media.limits import MAX_INPUT_BYTES
 from studio.generations.models import Generation, MediaModel, StorageUse
 from tests.support import oauth
-from tests.support.assistant import http, run
+from tests.support.assistant import envelope, http, run
 from tests.support.engines import OpenAI
 from tests.support.installation import until
 from tests.support.pictures import encoded, opened, picture
@@ -147,3 +149,18 @@ def test_a_quota_refuses_new_work_until_something_is_deleted(person, assistant, 
     person.web.submit(f"/generations/{first['generationId']}/delete/")
     assert stored_bytes(person) == 0
     assert http.put(second["uploadUrl"], content=large).status_code == 200
+
+
+@pytest.mark.parametrize("padding", [0, 2**17, 2**19])
+def test_a_request_that_is_held_open_past_a_revocation_is_refused(person, assistant, padding):
+    body, headers = envelope("tools/call", {"name": "get_credits", "arguments": {}})
+    content = json.dumps(body).encode() + b" " * padding
+
+    def slowly():
+        yield content[:10]
+        time.sleep(0.2)
+        person.web.submit(assistant.page + "revoke/")
+        yield content[10:]
+
+    headers |= assistant.headers | {"Content-Length": str(len(content))}
+    assert http.post(assistant.url, content=slowly(), headers=headers).status_code == 401

@@ -5,8 +5,9 @@ import logging
 import re
 from datetime import UTC, datetime
 
-# A random secret has capitals, which a name like stk_backup_for_production has not.
-_SECRETS = re.compile(r"\b(st[kars]_(?=[\w-]*[A-Z])|signature=|token=)[\w:.%-]{20,}")
+# A capital or a long run of letters, which a name like stk_backup_for_production has not.
+LOOKS_RANDOM = r"(?=[\w-]{0,60}(?:[A-Z]|[a-z0-9]{16}))"
+_SECRETS = re.compile(rf"\b(st[kars]_{LOOKS_RANDOM}|signature=|token=)[\w:.%-]{{20,}}")
 
 
 def redact(text: str) -> str:

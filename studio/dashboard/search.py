@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 
 from studio.core.crypto import digest
 from studio.core.fields import folded, split_words
-from studio.core.logs import redact
+from studio.core.logs import LOOKS_RANDOM, redact
 from studio.credentials import keyformat
 from studio.credentials.models import ID_PATTERN, KeySecret
 from studio.dashboard.submit_once import allow_repeat
@@ -16,7 +16,7 @@ from studio.oauth.models import AccessToken, RefreshToken
 
 # Whole ones first, since a browser may join pasted lines. A shorter piece helps nobody guess.
 _SECRET = re.compile(
-    keyformat.PATTERN.pattern + r"|st[ar]_[\w-]{43}|\bst[kars]_(?=[\w-]*[A-Z])[\w-]{20,}"
+    keyformat.PATTERN.pattern + rf"|st[ar]_[\w-]{{43}}|\bst[kars]_{LOOKS_RANDOM}[\w-]{{20,}}"
 )
 _IDENTIFIER = re.compile(ID_PATTERN.pattern + r"|st[kars]_\S*")
 _MOST_SECRETS = 100

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 _LOGGED_METHODS = frozenset({LIST_TOOLS, "tools/call", "initialize", "server/discover", "ping"})
 # Above this many bytes a request waits its turn, and is answered without progress.
 _LARGEST_STREAMED = 2**18
+_PROMPT_SECONDS = 0.005
 _in_memory = Turns(2, each=1)
 
 
@@ -131,7 +133,11 @@ class Exchange:
         call = Call(principal, messages.read_narrowing(request), TOOLS, request.base_url, entry)
         if not messages.is_small(request):
             return await self._reply_to_large(call)
+        admitted = time.monotonic()
         body = await bodies.read_small(self._receive)
+        # Or a request could be held open until after its credential is revoked.
+        if time.monotonic() - admitted > _PROMPT_SECONDS:
+            call.principal = await admission.authenticate(request, entry)
         return await self._dispatch(call, messages.decode(body), body)
 
     async def _reply_to_large(self, call: Call) -> Reply | None:

@@ -68,13 +68,11 @@ def download(request: HttpRequest, generation_id: UUID) -> HttpResponse:
 
 
 def uploader(path: str, query: bytes) -> int | None:
-    """Returns whose upload link this is, or None if it would take no image."""
+    """Returns whose upload link this is, or None if it is dead."""
     with suppress(Refusal, ValueError):
         generation_id = UUID(path.removeprefix("/uploads/"))
         signature = QueryDict(query).get("signature", "")
-        owner_id = links.holder(TOOLS["upload_input"], generation_id, signature).owner_id
-        ordering.require_reserved(reading.find(owner_id, generation_id))
-        return owner_id
+        return links.holder(TOOLS["upload_input"], generation_id, signature).owner_id
     return None
 
 
