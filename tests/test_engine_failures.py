@@ -84,6 +84,14 @@ def test_each_reason_reaches_who_should_see_it(
     assert "sd15" not in person.web.get(f"/generations/{done['generationId']}/").text
 
 
+def test_a_cut_quote_of_the_prompt_stays_out_of_the_log(server, assistant):
+    prompt = "Draw the terms of our “merger” with Acme. " * 60
+    with OpenAI() as engine:
+        engine.script("/v1/", status(200, f"Bad input: {prompt[5:90]}…".encode()))
+        assistant.wait(assistant.start(engine.add_model(), prompt))
+    assert "Bad input:[prompt]…" in server.log and "Acme" not in server.log
+
+
 def test_deleting_a_generation_forgets_an_error_that_quotes_its_prompt(person, assistant):
     with OpenAI() as engine:
         engine.script("/v1/", status(400, error("Not allowed: merger with Acme")))

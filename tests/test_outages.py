@@ -1,5 +1,6 @@
 """Results that arrive during an outage are kept, and health says which part is down."""
 
+import errno
 import json
 import signal
 import sqlite3
@@ -11,9 +12,11 @@ from unittest import mock
 
 import psutil
 import pytest
+from django.core.files import File
 
 from studio.core import throttle
 from studio.core.batching import Batcher
+from studio.generations import files
 from tests.support import services
 from tests.support.assistant import Assistant, http, run
 from tests.support.engines import OpenAI
@@ -148,3 +151,15 @@ def test_a_clock_that_is_set_back_does_not_lengthen_a_wait(monkeypatch):
     with mock.patch("time.time", return_value=now + 3600):
         waits = [run(throttle.seconds_to_wait(name, 1)) for _ in range(2)]
     assert waits == [0, 60] and run(throttle.seconds_to_wait(name, 1)) == 0
+
+
+def test_a_file_that_was_stored_in_part_is_removed(shared, tmp_path, monkeypatch):
+    def fill_the_disk(_):
+        yield b"the first part"
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "output").write_bytes(b"a result")
+    monkeypatch.setattr(File, "chunks", fill_the_disk)
+    with pytest.raises(files.StorageUnavailable):
+        files.store(tmp_path / "output", "partial")
+    assert list(shared.data.rglob("*.partial")) == []

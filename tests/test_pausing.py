@@ -46,6 +46,7 @@ def test_a_paused_connection_keeps_its_refresh_token(person):
     assert flow.assistant.status() == 401
     refresh = {"grant_type": "refresh_token", "refresh_token": flow.tokens["refresh_token"]}
     assert flow.post("/token", **refresh).status_code >= 400
+    assert "other connection is paused" in oauth.Flow(person, flow.client_id).consent().text
     person.web.submit(flow.assistant.page + "resume/")
     assert (flow.assistant.status(), flow.post("/token", **refresh).status_code) == (200, 200)
 
@@ -82,6 +83,8 @@ def test_a_restore_repeats_nothing_unless_it_is_told_to_resume(tmp_path):
     old, new, moved = (Installation(tmp_path / n, embedded=True) for n in ("old", "new", "moved"))
     old.json("user", "create", "admin@example.com", "--admin", "--password-stdin", stdin=PASSWORD)
     key, archive = old.key_for_new_person()["key"], tmp_path / "backup.tar"
+    doubted = old.key_for_new_person("doubted@example.com")["id"]
+    old.json("key", "pause", doubted)
     with OpenAI() as paid, ComfyUI() as comfy:
         old.add_model("paid", paid)
         old.add_model("comfy", comfy)
@@ -93,11 +96,14 @@ def test_a_restore_repeats_nothing_unless_it_is_told_to_resume(tmp_path):
         signed_in = {"Cookie": f"studio_session={admin.http.cookies['studio_session']}"}
         port = server.url.rpartition(":")[2]
 
-        assert "Credentials paused: 1" in new.run("restore", archive).stdout
+        assert "Credentials paused: 2" in new.run("restore", archive).stdout
         with new.serving(port=port):
             assert "since a backup was restored" in assistant.post("tools/list").text
             assert http.get(f"{server.url}/admin/", headers=signed_in).status_code == 302
-            assert new.json("key", "resume", "--all") == {"resumed": 1}
+            assert new.json("key", "resume", "--restored") == {"resumed": 1}
+            assert [k["id"] for k in new.json("key", "list") if k["status"] == "paused"] == [
+                doubted
+            ]
             ended = [assistant.wait(pk) for pk in ids]
             assert [job["status"] for job in ended] == ["failed", "failed", "completed"]
             assert "not sent again" in ended[0]["error"] and assistant.credits() == (99, 0)

@@ -9,8 +9,7 @@ from subprocess import TimeoutExpired
 import pytest
 
 from studio.generations.catalog import LONGEST_TIME_LIMIT
-from studio.generations.worker import SETTLING_SECONDS
-from tests.support.assistant import Assistant
+from tests.support.assistant import HANDSHAKE, Assistant
 from tests.support.engines import ComfyUI, OpenAI
 from tests.support.installation import ROOT, until
 
@@ -29,10 +28,13 @@ def test_a_stop_finishes_paid_jobs_and_starts_no_more(installation):
                 assistant.call, "generate", modelId="paid", prompt="x", wait=True
             )
             until(lambda: len(paid.seen) == 2 and comfy.queue and assistant.credits()[1] == 70)
-            with assistant.open_wait(ids[1]) as events:
+            older = assistant.using(version=HANDSHAKE)
+            with assistant.open_wait(ids[1]) as one, older.open_wait(ids[1]) as other:
                 server.process.send_signal(signal.SIGTERM)
-                streamed = json.loads(next(events).removeprefix("data:"))["result"]
-            assert streamed["structuredContent"]["timedOut"] and waiting.result()["timedOut"]
+                for events in (one, other):
+                    streamed = json.loads(next(events).removeprefix("data:"))["result"]
+                    assert streamed["structuredContent"]["timedOut"]
+            assert waiting.result()["timedOut"]
             ids.append(waiting.result()["generationId"])
             until(lambda: f"{ids[1]} on paid" in server.log)
             with pytest.raises(TimeoutExpired):
@@ -68,4 +70,4 @@ def test_a_second_signal_stops_at_once(installation):
 def test_the_deployment_files_wait_for_the_longest_job(name):
     text = (ROOT / "deploy" / name).read_text()
     seconds = re.search(r"(?:--stop-timeout |stop_grace_period: |TimeoutStopSec=)(\d+)", text)[1]
-    assert int(seconds) > LONGEST_TIME_LIMIT + SETTLING_SECONDS
+    assert int(seconds) > LONGEST_TIME_LIMIT

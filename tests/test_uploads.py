@@ -5,12 +5,14 @@ import json
 import os
 import select
 import socket
+import threading
 import time
 from contextlib import ExitStack
 
 import pytest
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
+from studio.core.database import write_in_thread
 from studio.core.turns import Turns
 from studio.endpoint import bodies
 from studio.generations.media.limits import MAX_INPUT_BYTES
@@ -164,3 +166,30 @@ def test_a_request_that_is_held_open_past_a_revocation_is_refused(person, assist
 
     headers |= assistant.headers | {"Content-Length": str(len(content))}
     assert http.post(assistant.url, content=slowly(), headers=headers).status_code == 401
+
+
+def test_a_small_request_that_stalls_is_cut_off(monkeypatch):
+    monkeypatch.setattr(bodies, "SILENT_SECONDS", 0.05)
+    with pytest.raises(bodies.BodyRefused, match="too slow"):
+        run(bodies.read_small(lambda: asyncio.sleep(60)))
+
+
+def test_hanging_up_does_not_free_a_turn_whose_thread_still_works():
+    finish, started = threading.Event(), []
+
+    async def hang_up_again_and_again():
+        calls = []
+        for number in range(6):
+            calls.append(
+                asyncio.create_task(
+                    write_in_thread(lambda n=number: started.append(n) or finish.wait(30), 1)
+                )
+            )
+            await asyncio.sleep(0.05)
+            calls[-1].cancel()
+        other = await write_in_thread(lambda: list(started), 2)
+        finish.set()
+        await asyncio.wait(calls)
+        return other
+
+    assert run(hang_up_again_and_again()) == [0, 1, 2]

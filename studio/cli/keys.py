@@ -197,13 +197,16 @@ def pause(credential_id: str | None, everything: bool, reason: str, as_json: boo
 @key.command()
 @click.argument("credential_id", metavar="[ID]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every paused one, whoever paused it.")
+@click.option("--restored", is_flag=True, help="Every one that only a restore paused.")
 @json_option
-def resume(credential_id: str | None, everything: bool, as_json: bool) -> None:
+def resume(credential_id: str | None, everything: bool, restored: bool, as_json: bool) -> None:
     """Let a paused key or connection work again."""
-    credential = _one_or_all(credential_id, everything)
+    credential = _one_or_all(credential_id, everything or restored)
     from studio.activity.events import COMMAND_LINE
     from studio.credentials import pausing
-    from studio.credentials.models import Credential
+    from studio.credentials.models import Credential, PausedBy
 
-    ids = [credential.pk] if credential else Credential.objects.paused().ids()
+    paused = Credential.objects.paused()
+    chosen = paused.filter(paused_by=PausedBy.RESTORE) if restored else paused
+    ids = [credential.pk] if credential else chosen.ids()
     _show_changed(credential, "Resumed", pausing.resume(COMMAND_LINE, ids), as_json)

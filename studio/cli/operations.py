@@ -54,7 +54,7 @@ def restore(file: Path, resume: bool) -> None:
     if not resume and (paused := Credential.objects.paused().count()):
         click.echo(
             f"Credentials paused: {paused:,}. Revoke again any that were revoked after the backup, "
-            "then run `studio key resume --all`."
+            "then run `studio key resume --restored`."
         )
 
 

@@ -9,6 +9,7 @@ from studio.cli.supervisor import GRACE_SECONDS, stop_with_supervisor
 
 def web(descriptor: str) -> None:
     import uvicorn
+    from sse_starlette.sse import AppStatus
 
     config = uvicorn.Config(
         "studio.asgi:application",
@@ -25,6 +26,9 @@ def web(descriptor: str) -> None:
         # Longer than a proxy's or a client's own, so that they are the ones to close.
         timeout_keep_alive=75,
     )
+
+    # It would cut a streamed wait off before that has answered.
+    AppStatus.disable_automatic_graceful_drain()
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

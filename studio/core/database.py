@@ -7,6 +7,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+import anyio
 from django.conf import settings
 from django.db import (
     InterfaceError,
@@ -73,4 +74,11 @@ async def in_thread(work: Callable[[], _T], threads: Executor = _threads) -> _T:
 
 async def write_in_thread(work: Callable[[], _T], owner_id: int) -> _T:
     async with _write_turns.take(owner_id):
-        return await in_thread(work, _write_threads)
+        writing = asyncio.ensure_future(in_thread(work, _write_threads))
+        try:
+            return await asyncio.shield(writing)
+        except asyncio.CancelledError:
+            # A thread cannot be cancelled, so a caller who hangs up holds their turn until it ends.
+            with anyio.CancelScope(shield=True):
+                await asyncio.gather(writing, return_exceptions=True)
+            raise

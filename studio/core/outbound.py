@@ -3,6 +3,8 @@
 import ssl
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 from django.conf import settings
@@ -27,6 +29,12 @@ def tls_context() -> ssl.SSLContext:
 def http_client(url: str, **options: Any) -> httpx2.Client:
     """Returns a client for that address. It uses the environment's proxy, except on loopback."""
     return httpx2.Client(verify=tls_context(), trust_env=not is_loopback(url), **options)
+
+
+def is_proxied(url: str) -> bool:
+    address = urlsplit(url)
+    named = getproxies().keys() & {address.scheme, "all"}
+    return bool(named) and not (is_loopback(url) or proxy_bypass(address.netloc))
 
 
 def is_bad_certificate(error: BaseException | None) -> bool:

@@ -17,7 +17,7 @@ _BATCH = 500
 REPLACES = {
     PausedBy.OWNER: [""],
     PausedBy.ADMIN: ["", PausedBy.OWNER],
-    PausedBy.RESTORE: ["", PausedBy.OWNER],
+    PausedBy.RESTORE: [""],
 }
 
 

@@ -32,35 +32,36 @@ class BodyRefused(Refusal):
         self.status = status
 
 
-async def read_small(receive: Receive) -> bytes:
-    """For a body whose announced length is at most `SMALL`."""
-    chunks = []
-    while True:
-        event = await receive()
-        if event["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunks.append(event["body"])
-        if not event["more_body"]:
-            return b"".join(chunks)
-
-
 async def _chunks(receive: Receive) -> AsyncIterator[bytes]:
-    loop = asyncio.get_running_loop()
-    deadline, more = loop.time() + LONGEST_SECONDS, True
+    deadline, more = asyncio.get_running_loop().time() + LONGEST_SECONDS, True
     while more:
-        try:
-            async with asyncio.timeout_at(min(deadline, loop.time() + SILENT_SECONDS)):
-                event = await receive()
-        except TimeoutError:
-            message = (
-                f"The upload was too slow. It may pause for {SILENT_SECONDS} seconds, and take "
-                f"{LONGEST_SECONDS // 60} minutes in all."
-            )
-            raise BodyRefused(408, "too_slow", message) from None
-        if event["type"] == "http.disconnect":
-            raise ClientDisconnect
-        more = event["more_body"]
-        yield event["body"]
+        chunk, more = await _next_chunk(receive, deadline)
+        yield chunk
+
+
+async def _next_chunk(receive: Receive, deadline: float) -> tuple[bytes, bool]:
+    now = asyncio.get_running_loop().time()
+    try:
+        async with asyncio.timeout_at(min(deadline, now + SILENT_SECONDS)):
+            event = await receive()
+    except TimeoutError:
+        message = (
+            f"The upload was too slow. It may pause for {SILENT_SECONDS} seconds, and take "
+            f"{LONGEST_SECONDS // 60} minutes in all."
+        )
+        raise BodyRefused(408, "too_slow", message) from None
+    if event["type"] == "http.disconnect":
+        raise ClientDisconnect
+    return event["body"], event["more_body"]
+
+
+async def read_small(receive: Receive) -> bytes:
+    """For a body of at most `SMALL`. Most requests come this way, so it avoids a generator."""
+    body, deadline, more = b"", asyncio.get_running_loop().time() + LONGEST_SECONDS, True
+    while more:
+        chunk, more = await _next_chunk(receive, deadline)
+        body += chunk
+    return body
 
 
 @asynccontextmanager

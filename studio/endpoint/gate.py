@@ -100,6 +100,9 @@ class Exchange:
         except Rejection as rejection:
             entry.end(rejection.reason)
             reply = rejection.reply(self._id)
+        except bodies.BodyRefused as refused:
+            entry.end(refused.reason)
+            reply = Rejection(refused.status, refused.reason, str(refused)).reply(None)
         except ClientDisconnect:
             entry.end("disconnected")
         except UNAVAILABLE as error:
@@ -144,11 +147,8 @@ class Exchange:
         """Keeps the body on disk until its sender's turn, and frees it before any wait."""
         owner_id, limit = call.principal.owner_id, (messages.LARGEST_BODY, messages.TOO_LARGE)
         async with AsyncExitStack() as turn:
-            try:
-                spooling = bodies.spooled(self._receive, owner_id, *limit)
-                file, size = await turn.enter_async_context(spooling)
-            except bodies.BodyRefused as refused:
-                raise Rejection(refused.status, refused.reason, str(refused)) from None
+            spooling = bodies.spooled(self._receive, owner_id, *limit)
+            file, size = await turn.enter_async_context(spooling)
             if size > _LARGEST_STREAMED:
                 await turn.enter_async_context(_in_memory.take(owner_id))
             # Time has passed, in which the credential may have been revoked or narrowed.

@@ -18,6 +18,12 @@ from studio.settings import environment
 from studio.settings.environment import DATABASE_FILE, FILES_FOLDER, SECRET_FILE
 
 _FILE_COLUMNS = ("input_file", "output_file", "preview_file")
+_COUNT_STORED_BYTES = """
+    UPDATE generations_storageuse AS use SET bytes = (
+        SELECT COALESCE(SUM(input_bytes * (input_file > '') + output_bytes * (output_file > '')), 0)
+        FROM generations_generation WHERE owner_id = use.owner_id
+    )
+"""
 
 
 def _require_embedded() -> None:
@@ -40,6 +46,8 @@ def _add_files(archive: tarfile.TarFile, snapshot: sqlite3.Connection) -> None:
                 gone.append((name,))
         with snapshot:
             snapshot.executemany(f"UPDATE {table} SET {column} = '' WHERE {column} = ?", gone)  # noqa: S608
+    with snapshot:
+        snapshot.execute(_COUNT_STORED_BYTES)
 
 
 def save(target: Path) -> None:

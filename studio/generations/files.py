@@ -59,9 +59,15 @@ def scratch() -> Iterator[Path]:
 
 
 def store(path: Path, extension: str) -> str:
-    name = uuid4().hex
-    with _storage_errors(), path.open("rb") as file:
-        return default_storage.save(f"{name[:2]}/{name}.{extension}", File(file))
+    unique = uuid4().hex
+    name = f"{unique[:2]}/{unique}.{extension}"
+    try:
+        with _storage_errors(), path.open("rb") as file:
+            return default_storage.save(name, File(file))
+    except StorageUnavailable:
+        # The part that was written would keep a full disk full.
+        discard(name)
+        raise
 
 
 def chunks(name: str) -> Iterator[bytes]:

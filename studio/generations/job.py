@@ -1,10 +1,12 @@
 """A claimed generation as its engine sees it, and the lease that keeps it this worker's."""
 
+import errno
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from io import FileIO
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -126,11 +128,22 @@ class Job:
 
     def save(self, chunks: Iterable[bytes]) -> None:
         """Streams the output to disk, within the size limit."""
-        with self.output.open("wb") as file:
+        with self.output.open("wb", buffering=0) as file:
             for chunk in chunks:
                 self.check()
                 require_within_output_limit(file.tell() + len(chunk))
-                file.write(chunk)
+                while chunk:
+                    chunk = chunk[self._write_or_wait(file, chunk) :]
+
+    def _write_or_wait(self, file: FileIO, chunk: bytes) -> int:
+        """Returns how much was written. A paid result waits for room, up to the time limit."""
+        try:
+            return file.write(chunk)
+        except OSError as error:
+            if not (self._submitted and error.errno == errno.ENOSPC and self.seconds_left):
+                raise
+        time.sleep(1)
+        return 0
 
     def isolated(self, function: str, **arguments: Any) -> Any:
         """Runs "module:function" in the job's folder, in a process with memory and time limits."""

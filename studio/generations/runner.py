@@ -138,7 +138,7 @@ def _produce(generation: Generation, listing: Listing) -> bool:
 def _stored_preview(job: Job, content_type: str) -> str:
     """Returns its name, or "" if none can be had. Only a damaged image is refused."""
     preview = job.folder / PREVIEW_FILE
-    with suppress(sandbox.Exhausted, files.StorageUnavailable):
+    with suppress(sandbox.Exhausted, files.StorageUnavailable, OSError):
         raster = content_type.startswith("image") and content_type != "image/svg+xml"
         if raster and not preview.exists():
             make = "studio.generations.media.images:preview"

@@ -22,8 +22,6 @@ log = logging.getLogger(__name__)
 
 # Beyond the models' slots, for messages that find none free. Threads start only when needed.
 _SPARE_THREADS = 16
-# Past a job's time limit, for storing its result.
-SETTLING_SECONDS = 240
 _REPORT_SECONDS = 30
 _EXIT_SECONDS = 5
 
@@ -31,10 +29,8 @@ _EXIT_SECONDS = 5
 def _drain() -> None:
     """Says what a stopping worker waits for, and ends it if anything else holds it up."""
     stopping.wait()
-    longest = max((job.seconds_left for job in runner.running.copy()), default=0)
-    deadline, next_report = time.monotonic() + longest + SETTLING_SECONDS, 0.0
-    idle_seconds = 0
-    while idle_seconds < _EXIT_SECONDS and time.monotonic() < deadline:
+    idle_seconds, next_report = 0, 0.0
+    while idle_seconds < _EXIT_SECONDS:
         time.sleep(1)
         jobs = runner.running.copy()
         idle_seconds = 0 if jobs else idle_seconds + 1

@@ -2,8 +2,8 @@
 
 import base64
 import re
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from typing import Annotated, Any
 
@@ -11,6 +11,7 @@ import orjson
 from pydantic import BeforeValidator, Field
 
 from studio.core.database import write_in_thread
+from studio.credentials.principal import as_it_is_now
 from studio.errors import Refusal
 from studio.generations import catalog, endings, files, ordering
 from studio.generations.media.limits import INPUT_FORMATS
@@ -19,6 +20,7 @@ from studio.generations.specs import Order
 from studio.ledger.book import TooFewCredits
 from studio.scopes import Scope
 from studio.tools import following, links
+from studio.tools.access import decide
 from studio.tools.arguments import Arguments, Id, Number, OneGeneration
 from studio.tools.call import Call
 from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, tool
@@ -101,6 +103,16 @@ def _order_and_explain(call: Call, arguments: GenerateArguments) -> Generation:
         raise Refusal(f"{refusal}{more}", reason=refusal.reason) from None
 
 
+@asynccontextmanager
+async def _turn_to_decode(call: Call, tool_name: str) -> AsyncIterator[None]:
+    async with files.decoding.take(call.principal.owner_id):
+        # The turn may have been long in coming.
+        call.principal = await as_it_is_now(call.principal)
+        if denial := decide(call.principal, call.narrowing, call.tools[tool_name]):
+            raise Refusal(denial.message, reason=denial.reason)
+        yield
+
+
 async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
     result: Json = {"generationId": str(generation.pk), "status": generation.status}
     waitable = generation.status != Status.RESERVED and not generation.deleted
@@ -126,9 +138,10 @@ async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
 )
 async def generate(call: Call, arguments: GenerateArguments) -> Json:
     work = partial(_order_and_explain, call, arguments)
-    owner_id = call.principal.owner_id
-    async with files.decoding.take(owner_id) if arguments.input_generation_id else nullcontext():
-        generation = await write_in_thread(work, owner_id)
+    async with (
+        _turn_to_decode(call, "generate") if arguments.input_generation_id else nullcontext()
+    ):
+        generation = await write_in_thread(work, call.principal.owner_id)
     reserved = generation.status == Status.RESERVED
     return (
         await _outcome(call, generation, arguments.wait)
@@ -189,7 +202,7 @@ def _upload(call: Call, arguments: UploadArguments) -> Generation:
 )
 async def upload_input(call: Call, arguments: UploadArguments) -> Json:
     owner_id = call.principal.owner_id
-    async with files.decoding.take(owner_id):
+    async with _turn_to_decode(call, "upload_input"):
         generation = await write_in_thread(lambda: _upload(call, arguments), owner_id)
     return await _outcome(call, generation, arguments.wait)
 

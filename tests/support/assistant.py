@@ -101,7 +101,7 @@ class Assistant:
             "arguments": {"generationId": generation_id},
             "_meta": {"progressToken": 1},
         }
-        body, headers = envelope("tools/call", call)
+        body, headers = envelope("tools/call", call, self.version)
         with http.stream(
             "POST",
             self.url,

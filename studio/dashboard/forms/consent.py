@@ -85,7 +85,13 @@ class ConsentForm(PreviewedForm):
     def shows(self) -> object:
         client, earlier = self.asked.client, self.earlier
         who = [client.label, client.vouched_for, self.request.user.pk]
-        return [super().shows(), who, earlier and earlier.pk, self.loosenings, self.expires_at]
+        return [
+            super().shows(),
+            who,
+            earlier and [earlier.pk, earlier.paused_at],
+            self.loosenings,
+            self.expires_at,
+        ]
 
     def check(self) -> None:
         limits = granting.checked(self.limits(), self.before.models)

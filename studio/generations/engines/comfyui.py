@@ -233,6 +233,10 @@ def _media_of(job: Job, filename: str) -> str:
 @contextmanager
 def _progress_feed(job: Job) -> Iterator[Callable[[], None]]:
     """Yields a pause between polls that hears progress. Without the socket the job still runs."""
+    # The socket below would go around the proxy.
+    if outbound.is_proxied(job.model.url):
+        yield lambda: _listen(job, None)
+        return
     base = httpx2.URL(job.model.url)
     secure = base.scheme == "https"
     address = base.copy_with(scheme="wss" if secure else "ws", path=f"{base.path.rstrip('/')}/ws")

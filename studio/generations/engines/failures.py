@@ -18,6 +18,7 @@ _PRIVATE = re.compile(r"://|::|\d\.\d+\.\d|\w:\d\d|[/\\].*[/\\]|\w\.[a-z]{2}|[\w
 _OUT_OF_CREDIT = ("insufficient_quota", "billing_hard_limit_reached")
 _NO_SUCH_MODEL = ("model_not_found", "DeploymentNotFound")
 _LONGEST_CAUSE = 1000
+_SHORTEST_QUOTE = 12
 
 
 class EngineFailure(Refusal):
@@ -52,13 +53,22 @@ def scrubbed(model: MediaModel, text: object) -> str:
     return " ".join("[…]" if _PRIVATE.search(w) or not w.isprintable() else w for w in words)[:240]
 
 
+def _without_quotes(text: str, prompt: str) -> str:
+    """Also finds a part of the prompt, since engines cut what they quote."""
+    length = min(len(prompt), _SHORTEST_QUOTE)
+    spellings = f"{prompt}\0{json.dumps(prompt)}\0{prompt!r}"
+    marked = list(text)
+    for start in range(len(text) - length + 1):
+        if text[start : start + length] in spellings:
+            marked[start : start + length] = "\0" * length
+    return re.sub("\0+", "[prompt]", "".join(marked))
+
+
 def for_admins(model: MediaModel, prompt: str, cause: str) -> str:
     """Returns a cause on one line, without the model's secrets or a quote of the prompt."""
-    cause = _without_secrets(model, cause, "[secret]")
-    if len(prompt := prompt.strip()) > 3:
-        for quote in (prompt, json.dumps(prompt)[1:-1], repr(prompt)[1:-1]):
-            cause = cause.replace(quote, "[prompt]")
-    return one_line(re.sub(r"\bsk-[\w*-]+", "[secret]", cause)[:_LONGEST_CAUSE])
+    cause = re.sub(r"\bsk-[\w*-]+", "[secret]", _without_secrets(model, cause, "[secret]"))
+    cause, prompt = cause[:_LONGEST_CAUSE], prompt.strip()
+    return one_line(_without_quotes(cause, prompt) if len(prompt) > 3 else cause)
 
 
 def _words(value: Any) -> str:

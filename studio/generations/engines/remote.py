@@ -87,7 +87,7 @@ def json_of(job: Job, response: httpx2.Response) -> dict[str, Any]:
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
-        raise JunkReply(f"Not a JSON object: {body[:300].decode(errors='replace')}")
+        raise JunkReply(f"Not a JSON object: {body[:_LARGEST_ERROR].decode(errors='replace')}")
     return value
 
 

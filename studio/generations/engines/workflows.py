@@ -87,7 +87,8 @@ def without_secrets(graph: Graph) -> Graph:
 def secrets_in(graph: Graph) -> list[str]:
     """Returns the values of the inputs that are named as secrets are."""
     named = (binding for binding in inputs(graph, str) if _SECRET_INPUT.search(binding))
-    return [value for binding in named if (value := _value(graph, binding))]
+    # A short one is more likely a musical key.
+    return [value for binding in named if len(value := _value(graph, binding)) > 5]
 
 
 def input_name(binding: str) -> str:
