@@ -28,7 +28,7 @@ def web(descriptor: str) -> None:
     )
 
     # It would cut a streamed wait off before that has answered.
-    AppStatus.disable_automatic_graceful_drain()
+    AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
