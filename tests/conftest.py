@@ -138,8 +138,9 @@ def new_tab(chromium):
     contexts, problems = [], []
 
     def note(message):
-        # Chromium and htmx report a 4xx status, which some tests ask for.
-        if message.type == "error" and not re.search("(status of|Error Code) 4", message.text):
+        # A 4xx status, which some tests ask for, and a preview that a newer one has replaced.
+        expected = "(status of|Error Code) 4|^htmx:(afterRequest|sendAbort)"
+        if message.type == "error" and not re.search(expected, message.text):
             problems.append(message.text)
 
     def open_tab(someone=None, **options):
