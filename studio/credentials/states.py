@@ -8,14 +8,14 @@ from django.db.models.functions import Coalesce
 
 from studio.activity import usage
 from studio.activity.models import ANY_REQUEST, Use
-from studio.credentials.models import Credential
+from studio.credentials.models import Credential, CredentialQuerySet
 
 STATES = ("active", "paused", "expiring", "idle", "never used", "no budget", "expired", "revoked")
 _NOTED_AT_ONCE = 5000
 
 
 class Found(NamedTuple):
-    credentials: QuerySet[Credential]
+    credentials: CredentialQuerySet
     order: str
 
 

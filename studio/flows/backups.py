@@ -87,7 +87,7 @@ def restore(source: Path, *, resume: bool) -> Path:
     database_identity.require_own()
     data: Path = settings.DATA_DIR
     with installation.stopped(), files.scratch() as folder:
-        if database_identity.embedded_has_people():
+        if database_identity.someone_in_embedded():
             raise Refusal(f"{data} has people in it. Restore into an empty STUDIO_DATA_DIR.")
         _unpack(source, folder)
         quarantine.set_due(not resume)

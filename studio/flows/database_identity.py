@@ -22,15 +22,16 @@ def _path() -> Path:
     return Path(settings.DATA_DIR, _FILE)
 
 
-def embedded_has_people() -> bool:
+def someone_in_embedded() -> tuple[str, str] | None:
+    """Returns one person's address and time of creation, or None if that database has nobody."""
     file = settings.DATA_DIR / DATABASE_FILE
     if not file.exists():
-        return False
+        return None
     with closing(sqlite3.connect(file)) as database:
-        migrated = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [_PEOPLE])
-        return bool(
-            migrated.fetchall() and database.execute(f"SELECT 1 FROM {_PEOPLE} LIMIT 1").fetchall()  # noqa: S608
-        )
+        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [_PEOPLE]).fetchall():
+            return None
+        people = database.execute(f"SELECT email, created_at FROM {_PEOPLE} LIMIT 1").fetchall()  # noqa: S608
+    return people[0] if people else None
 
 
 def _identity() -> str:
@@ -61,17 +62,14 @@ def require_own(*, moving: bool = False) -> None:
             f"{folder} belongs to a PostgreSQL database, but {given}. Set it as the server has "
             f"it. To change databases on purpose, delete the file {_FILE} in that folder."
         )
-    if EMBEDDED or moving or not embedded_has_people():
+    if EMBEDDED or moving or not (someone := someone_in_embedded()):
         return
+    email, created = someone
     # A move copies the people, so a database without those is not where they went.
-    if not (_identity() and _has_the_embedded_people()):
+    if not (
+        _identity() and User.objects.filter(email=email, created_at=f"{created}+00:00").exists()
+    ):
         raise Refusal(
             f"{folder} has its own embedded database, which DATABASE_URL is not a copy of. Unset "
             "DATABASE_URL, run `studio move-to-postgres`, or use another STUDIO_DATA_DIR."
         )
-
-
-def _has_the_embedded_people() -> bool:
-    with closing(sqlite3.connect(settings.DATA_DIR / DATABASE_FILE)) as database:
-        [(email, created)] = database.execute(f"SELECT email, created_at FROM {_PEOPLE} LIMIT 1")  # noqa: S608
-    return User.objects.filter(email=email, created_at=f"{created}+00:00").exists()

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from studio.activity.calllog import Entry
-from studio.credentials.principal import Principal
+from studio.credentials.principal import Principal, as_it_is_now
 from studio.generations import reading
 from studio.generations.models import Generation
-from studio.tools.access import Narrowing, decide
+from studio.tools.access import Denial, Narrowing, decide
 from studio.tools.declaration import Tool
 
 Progress = Callable[[float, float, str], Awaitable[None]]
@@ -27,6 +27,11 @@ class Call:
 
     def sees(self, name: str) -> bool:
         return decide(self.principal, self.narrowing, self.tools[name]) is None
+
+    async def decide_again(self, name: str) -> Denial | None:
+        """For a call that has waited, during which its credential may have changed."""
+        self.principal = await as_it_is_now(self.principal)
+        return decide(self.principal, self.narrowing, self.tools[name])
 
     def may_use(self, name: str) -> bool:
         """For handing out what another tool permits, which counts as using that tool."""

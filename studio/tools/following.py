@@ -11,13 +11,11 @@ from django.db.models.functions import Left
 from pydantic import BeforeValidator, Field
 
 from studio.core.database import in_thread
-from studio.credentials.principal import as_it_is_now
 from studio.errors import Refusal
 from studio.generations import files, ordering, reading, watcher
 from studio.generations.models import UNFINISHED, Generation
 from studio.scopes import Scope
 from studio.tools import links
-from studio.tools.access import decide
 from studio.tools.arguments import Arguments, Id, Number, OneGeneration
 from studio.tools.call import Call
 from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, list_of, record, tool
@@ -76,8 +74,7 @@ async def wait(call: Call, generation: Generation, seconds: float) -> Json:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await _follow(call, generation)
-        call.principal = await as_it_is_now(call.principal)
-        if denial := decide(call.principal, call.narrowing, wait_generation):
+        if denial := await call.decide_again("wait_generation"):
             raise Refusal(
                 f"The wait for {generation.pk} ended. {denial.message}", reason=denial.reason
             )

@@ -11,7 +11,6 @@ import orjson
 from pydantic import BeforeValidator, Field
 
 from studio.core.database import write_in_thread
-from studio.credentials.principal import as_it_is_now
 from studio.errors import Refusal
 from studio.generations import catalog, endings, files, ordering
 from studio.generations.media.limits import INPUT_FORMATS
@@ -20,7 +19,6 @@ from studio.generations.specs import Order
 from studio.ledger.book import TooFewCredits
 from studio.scopes import Scope
 from studio.tools import following, links
-from studio.tools.access import decide
 from studio.tools.arguments import Arguments, Id, Number, OneGeneration
 from studio.tools.call import Call
 from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, tool
@@ -106,9 +104,7 @@ def _order_and_explain(call: Call, arguments: GenerateArguments) -> Generation:
 @asynccontextmanager
 async def _turn_to_decode(call: Call, tool_name: str) -> AsyncIterator[None]:
     async with files.decoding.take(call.principal.owner_id):
-        # The turn may have been long in coming.
-        call.principal = await as_it_is_now(call.principal)
-        if denial := decide(call.principal, call.narrowing, call.tools[tool_name]):
+        if denial := await call.decide_again(tool_name):
             raise Refusal(denial.message, reason=denial.reason)
         yield
 

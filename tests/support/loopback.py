@@ -1,6 +1,7 @@
-"""A small HTTP server on loopback, for stand-ins."""
+"""Small servers on loopback, for stand-ins."""
 
 import json
+import socketserver
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -102,3 +103,20 @@ class StandIn:
 
     def requests(self, path, method="POST"):
         return [seen for seen in self.seen if path in seen.path and seen.method == method]
+
+
+class TcpStandIn(socketserver.ThreadingTCPServer):
+    """For a protocol other than HTTP. It serves for the length of a `with` block."""
+
+    daemon_threads = True
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()

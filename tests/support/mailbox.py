@@ -1,8 +1,9 @@
 """A mail server on loopback that keeps what it is sent."""
 
 import socketserver
-import threading
 from email import message_from_bytes
+
+from tests.support.loopback import TcpStandIn
 
 
 class _Smtp(socketserver.StreamRequestHandler):
@@ -19,11 +20,9 @@ class _Smtp(socketserver.StreamRequestHandler):
             self.wfile.write(b"221 bye\r\n" if line.upper().startswith(b"QUIT") else b"250 ok\r\n")
 
 
-class Mailbox(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-
+class Mailbox(TcpStandIn):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Smtp)
+        super().__init__(_Smtp)
         self.subjects, self.bodies, self.down = [], [], False
         self.url = f"smtp://127.0.0.1:{self.server_address[1]}"
 
@@ -31,11 +30,3 @@ class Mailbox(socketserver.ThreadingTCPServer):
         self.socket = context.wrap_socket(self.socket, server_side=True)
         self.url = self.url.replace("smtp", "smtps")
         return self
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()

@@ -3,7 +3,8 @@
 import select
 import socket
 import socketserver
-import threading
+
+from tests.support.loopback import TcpStandIn
 
 
 class _Relay(socketserver.StreamRequestHandler):
@@ -21,18 +22,8 @@ class _Relay(socketserver.StreamRequestHandler):
                 other[ready].sendall(data)
 
 
-class SocksProxy(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-
+class SocksProxy(TcpStandIn):
     def __init__(self, target_url):
-        super().__init__(("127.0.0.1", 0), _Relay)
+        super().__init__(_Relay)
         self.names, self.target_port = [], int(target_url.rpartition(":")[2])
         self.address = f"127.0.0.1:{self.server_address[1]}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()

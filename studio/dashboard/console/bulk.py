@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
@@ -16,7 +15,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from studio.activity.events import Actor
 from studio.core.crypto import digest
 from studio.credentials import pausing
-from studio.credentials.models import ID_PATTERN, Credential, PausedBy
+from studio.credentials.models import ID_PATTERN, Credential, CredentialQuerySet, PausedBy
 from studio.dashboard import search
 from studio.dashboard.console.everyone import CredentialFilter, matching
 from studio.dashboard.forms.base import PLAUSIBLE_TIME
@@ -32,7 +31,7 @@ class Change:
     verb: str
     consequence: str
     dialog: type[Dialog]
-    applies_to: Callable[[], QuerySet[Credential]]
+    applies_to: Callable[[], CredentialQuerySet]
     # Takes the ids and the reason, and returns how many it changed.
     make: Callable[[Actor, list[str], str], int]
 
@@ -72,7 +71,7 @@ def _listing_url(request: Request) -> str:
     return reverse("admin-credentials", query={k: v for k, v in kept.items() if v})
 
 
-def _chosen(request: Request, form: CountedFilter) -> tuple[QuerySet[Credential], dict[str, str]]:
+def _chosen(request: Request, form: CountedFilter) -> tuple[CredentialQuerySet, dict[str, str]]:
     """Returns the ticked rows or all that match, and the words that say which those are."""
     which = request.GET.get("which")
     if which == "selected":
@@ -99,7 +98,7 @@ def change_many(request: Request, change: Change) -> HttpResponse:
     chosen &= change.applies_to()
     counted_at = filters.readable().get("counted") or timezone.now()
     counted = chosen.filter(created_at__lte=counted_at)
-    ids = list(counted.order_by("pk").values_list("pk", flat=True))
+    ids = counted.ids()
     if not ids:
         messages.info(request, f"There is nothing there to {verb.lower()}.")
         return redirect(_listing_url(request))

@@ -3,14 +3,14 @@
 import re
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 
 from studio.accounts.models import User
 from studio.credentials import states
-from studio.credentials.models import Credential, Kind
+from studio.credentials.models import Credential, CredentialQuerySet, Kind
 from studio.dashboard import search
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, page_of
@@ -69,7 +69,7 @@ def _searched(text: str) -> Q:
     return found
 
 
-def matching(form: CredentialFilter) -> QuerySet[Credential]:
+def matching(form: CredentialFilter) -> CredentialQuerySet:
     """Nothing for a bad filter, so that a mistake never widens a change to many."""
     if not form.is_valid():
         return Credential.objects.none()

@@ -141,15 +141,24 @@ def _empty(http: httpx2.Client, folder: str, subfolder: str, name: str) -> None:
         log.warning("ComfyUI answered HTTP %s, so %s stays on its disk", response.status_code, name)
 
 
-def _written_files(record: dict[str, Any]) -> set[tuple[str, str, str]]:
-    """The folder, subfolder and name of each file that a job is known to have written."""
-    return {
-        (entry.get("type", "output"), entry.get("subfolder", ""), name)
+def _listed_outputs(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """What the nodes of a history record list, without their plain texts and flags."""
+    return [
+        entry
         for node in record["outputs"].values()
         for entries in node.values()
         if isinstance(entries, list)
         for entry in entries
-        if isinstance(entry, dict) and (listed := entry.get("filename"))
+        if isinstance(entry, dict)
+    ]
+
+
+def _written_files(record: dict[str, Any]) -> set[tuple[str, str, str]]:
+    """The folder, subfolder and name of each file that a job is known to have written."""
+    return {
+        (entry.get("type", "output"), entry.get("subfolder", ""), name)
+        for entry in _listed_outputs(record)
+        if (listed := entry.get("filename"))
         # VideoHelperSuite also leaves the video without its sound, and the first frame.
         for name in (listed, listed.replace("-audio.", "."), entry.get("workflow"))
         if isinstance(name, str)
@@ -209,11 +218,8 @@ def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
         raise EngineFailure("The workflow failed" + (f": {words}" if words else "."), cause)
     files = [
         entry
-        for node in record["outputs"].values()
-        for entries in node.values()
-        if isinstance(entries, list)
-        for entry in entries
-        if isinstance(entry, dict) and _media_of(job, entry.get("filename", "")) == job.model.output
+        for entry in _listed_outputs(record)
+        if _media_of(job, entry.get("filename", "")) == job.model.output
     ]
     if not files:
         raise Refusal(f"The workflow saved no {job.model.output}. An admin should check the model.")
