@@ -243,6 +243,28 @@ def test_progress_and_a_cancel_that_stops_only_that_job(comfy, assistant):
     assert assistant.credits() == (97, 0)
 
 
+def closes_the_socket(seen, reply):
+    engines.accept_websocket(seen, reply)
+    reply.wfile.write(engines.progress_frame("3", 1, 20) + b"\x88\x02\x03\xe9")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [status(502), engines.cut, engines.silence, engines.accept_websocket, closes_the_socket],
+    ids=["refused", "cut", "no-answer", "dropped", "closed"],
+)
+def test_progress_goes_on_after_its_socket_fails(comfy, assistant, fault):
+    comfy.finish.clear()
+    comfy.script("/ws", fault)
+    generation_id = assistant.start(comfy.add_model())
+    until(lambda: assistant.state(generation_id)["progress"] == 40)
+    comfy.finish.set()
+    assert assistant.output(generation_id)
+    first, second = comfy.requests("/ws", "GET")[:2]
+    assert first.query == second.query == {"clientId": generation_id}
+    assert second.headers["Authorization"] == f"Bearer {SECRET}"
+
+
 def test_a_200_with_node_errors_is_a_failure(comfy, assistant):
     comfy.finish.clear()
     comfy.node_errors = {"5": {"errors": ["too wide"]}}

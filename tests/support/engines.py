@@ -31,6 +31,7 @@ from tests.support.pictures import picture
 
 SECRET = "sk-the-engines-own-secret"
 MP3 = b"ID3\x04\0\0\0\0\0\0" + bytes(400)
+PREVIEW_FRAME = b"\x82\x02\x00\x01"
 
 WORKFLOW = {
     "3": {
@@ -122,6 +123,21 @@ def silence(seen, reply):
     reply.server.stand_in.closing.wait(120)
 
 
+def accept_websocket(seen, reply):
+    """The connection is cut once the answer that calls this has returned."""
+    key = seen.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+    accept = base64.b64encode(hashlib.sha1(key.encode()).digest()).decode()
+    upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Accept": accept}
+    reply.begin(101, 0, upgrade)
+    reply.cut()
+
+
+def progress_frame(node, value, steps):
+    message = {"type": "progress", "data": {"node": node, "value": value, "max": steps}}
+    text = json.dumps(message).encode()
+    return bytes([0x81, len(text)]) + text
+
+
 class Engine(StandIn):
     def __init__(self):
         super().__init__()
@@ -173,6 +189,8 @@ class ComfyUI(Engine):
         self.extension, self.node_errors, self.failure, self.keeps_our_id = "png", {}, None, True
         # How many requests an interrupted job goes on running for.
         self.slow_to_stop, self._stopping = 0, 0
+        # The node that is running, its step, and how many it has.
+        self.progress = ("3", 8, 20)
 
     def defaults(self):
         return {"engine": "comfyui", "url": self.url, "workflow": WORKFLOW}
@@ -293,18 +311,10 @@ class ComfyUI(Engine):
         reply.send(self.disk[file]) if file in self.disk else reply.send(b"", 404)
 
     def _get_ws(self, seen, reply):
-        key = seen.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-        accept = base64.b64encode(hashlib.sha1(key.encode()).digest()).decode()
-        reply.begin(
-            101,
-            0,
-            {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Accept": accept},
-        )
-        progress = json.dumps({"type": "progress", "data": {"value": 8, "max": 20}}).encode()
+        accept_websocket(seen, reply)
         while not self.finish.is_set():
-            reply.wfile.write(b"\x82\x02\x00\x01" + bytes([0x81, len(progress)]) + progress)
+            reply.wfile.write(PREVIEW_FRAME + progress_frame(*self.progress))
             time.sleep(0.1)
-        reply.cut()
 
     def memory_rise_for_a_video(self, server, assistant, model, megabytes):
         """Generates and downloads one. Returns its id, and the most that any process grew."""

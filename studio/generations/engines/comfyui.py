@@ -2,18 +2,13 @@
 
 import logging
 import mimetypes
-import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, suppress
 from typing import Any
 
 import httpx2
 import orjson
-from websockets.exceptions import WebSocketException
-from websockets.sync.client import ClientConnection, connect
 
-from studio.core import outbound
 from studio.generations.engines import (
     Job,
     MediaModel,
@@ -23,6 +18,7 @@ from studio.generations.engines import (
     choices,
     failures,
     remote,
+    websocket,
     workflows,
 )
 from studio.generations.engines.failures import EngineFailure
@@ -84,12 +80,13 @@ class ComfyUI(remote.RemoteEngine):
         with (
             remote.plain_errors(),
             remote.client(job.model, min(30, job.seconds_left)) as http,
-            _progress_feed(job) as listen,
+            closing(_progress_feed(job)) as feed,
         ):
+            feed.connect()
             if not job.remote_id:
                 _submit(job, http)
             while job.remote_id in _queued_ids(remote.fetch(job, http, "queue", remote.json_of)):
-                listen()
+                _listen(job, feed)
             history = remote.fetch(job, http, f"history/{job.remote_id}", remote.json_of)
             if job.remote_id not in history:
                 raise Refusal("The engine lost the job, perhaps in a restart. Try again.")
@@ -236,45 +233,19 @@ def _media_of(job: Job, filename: str) -> str:
     return (mimetypes.guess_type(filename)[0] or "").partition("/")[0]
 
 
-@contextmanager
-def _progress_feed(job: Job) -> Iterator[Callable[[], None]]:
-    """Yields a pause between polls that hears progress. Without the socket the job still runs."""
-    # The socket below would go around the proxy.
-    if outbound.is_proxied(job.model.url):
-        yield lambda: _listen(job, None)
-        return
+def _progress_feed(job: Job) -> websocket.Feed:
     base = httpx2.URL(job.model.url)
-    secure = base.scheme == "https"
-    address = base.copy_with(scheme="wss" if secure else "ws", path=f"{base.path.rstrip('/')}/ws")
-    feed: ClientConnection | None = None
-    with ExitStack() as stack:
-        with suppress(OSError, WebSocketException):
-            # Given a socket, the library follows no redirect, so the secret stays at this origin.
-            port = base.port or (443 if secure else 80)
-            line = stack.enter_context(socket.create_connection((base.host, port), timeout=2))
-            feed = stack.enter_context(
-                connect(
-                    str(address.copy_add_param("clientId", job.id)),
-                    sock=line,
-                    ssl=outbound.tls_context() if secure else None,
-                    additional_headers=remote.auth_headers(job.model),
-                    open_timeout=2,
-                    close_timeout=1,
-                    max_size=8 * 2**20,
-                    max_queue=4,
-                )
-            )
-        yield lambda: _listen(job, feed)
+    address = base.copy_with(path=f"{base.path.rstrip('/')}/ws").copy_add_param("clientId", job.id)
+    return websocket.Feed(address, remote.auth_headers(job.model))
 
 
-def _listen(job: Job, feed: ClientConnection | None) -> None:
+def _listen(job: Job, feed: websocket.Feed) -> None:
+    """Pauses between two polls, and hears progress meanwhile."""
     until = time.monotonic() + _POLL_SECONDS
-    with suppress(OSError, WebSocketException, ValueError, LookupError, TypeError, ArithmeticError):
-        while feed and (left := until - time.monotonic()) > 0:
-            # Binary messages are preview images.
-            if isinstance(text := feed.recv(left), str):
-                message = orjson.loads(text)
-                if message["type"] == "progress":
-                    share = int(100 * message["data"]["value"] / message["data"]["max"])
-                    job.progress = max(job.progress, share)
+    for text in feed.messages(until):
+        with suppress(ValueError, LookupError, TypeError, ArithmeticError):
+            message = orjson.loads(text)
+            if message["type"] == "progress":
+                share = int(100 * message["data"]["value"] / message["data"]["max"])
+                job.progress = max(job.progress, share)
     job.sleep(max(0, until - time.monotonic()))
