@@ -16,7 +16,7 @@ from studio.errors import Refusal
 from studio.generations import runner
 from studio.generations.media import sandbox, tags
 from studio.generations.models import MediaModel
-from tests.support.engines import WORKFLOW, ComfyUI, gradients, recording, status
+from tests.support.engines import WORKFLOW, ComfyUI, editing_workflow, gradients, recording, status
 from tests.support.installation import until
 from tests.support.pictures import encoded, picture
 
@@ -230,8 +230,7 @@ def comfy():
 
 
 def start_with_input(comfy, assistant, loader="LoadImage", **settings):
-    graph = WORKFLOW | {"10": {"class_type": loader, "inputs": {"image": "a.png"}}}
-    generation_id = assistant.start(comfy.add_model(workflow=graph, **settings))
+    generation_id = assistant.start(comfy.add_model(workflow=editing_workflow(loader), **settings))
     assistant.upload(generation_id, picture())
     return generation_id
 

@@ -42,9 +42,15 @@ def test_upload_a_workflow_check_the_guesses_and_run_a_test(admin, new_tab):
         expect(tab.get_by_text("in the editor's format")).to_contain_text("Export (API)")
         expect(tab.locator(".htmx-settling")).to_have_count(0)
         tab.set_input_files("#id_workflow", json_file(WORKFLOW))
-        expect(tab.get_by_label("The prompt goes to")).to_have_value("7.text")
-        expect(tab.get_by_label("The seed goes to")).to_have_value("3.seed")
-        tab.get_by_label("The seed goes to").select_option("")
+        prompt, seed = (tab.get_by_role("group", name=f"The {r} goes") for r in ("prompt", "seed"))
+        expect(prompt.get_by_role("checkbox", checked=True)).to_have_value("7.text")
+        expect(tab.locator("#samples li")).to_have_text([re.compile("Negative prompt blurry")])
+        expect(tab.locator(".htmx-settling")).to_have_count(0)
+        seed.get_by_label("KSampler #3: seed").uncheck()
+        expect(tab.locator("#samples")).to_contain_text("Seed 1")
+        prompt.get_by_text("other inputs").click()
+        prompt.get_by_label("CLIPTextEncode #6: text").check()
+        expect(tab.locator("#samples")).not_to_contain_text("blurry")
         tab.get_by_role("button", name="Add model").click()
         expect(tab.get_by_text("Saved bottles")).to_be_visible()
         assert "key-inside-the-workflow" not in tab.content()
@@ -54,7 +60,21 @@ def test_upload_a_workflow_check_the_guesses_and_run_a_test(admin, new_tab):
         expect(tab.get_by_alt_text("The output")).to_have_js_property("naturalWidth", 64)
         sent = comfy.requests("/prompt")[0].json["prompt"]
         assert (sent["7"]["inputs"]["text"], sent["3"]["inputs"]["seed"]) == ("a green bottle", 1)
+        assert sent["6"]["inputs"]["text"] == "a green bottle"
     assert admin.key().credits() == (100, 0)
+
+
+def test_a_new_model_takes_no_image_until_an_admin_says_so(admin, assistant):
+    def described():
+        [model] = [m for m in assistant.call("list_models")["models"] if m["id"] == "drawn"]
+        return model["inputAccepted"], model["inputRequired"], model["limits"]["promptCharacters"]
+
+    page = admin.web.submit("/admin/models/new/openai/", id="drawn", url="http://127.0.0.1:1/v1")
+    assert described() == (False, False, 32_000)
+    page = admin.web.submit(page, input_image="required", prompt_limit=300)
+    assert described() == (True, True, 300)
+    admin.web.submit(page, input_image="optional", prompt_limit="")
+    assert described() == (True, False, 32_000)
 
 
 def test_a_secret_is_never_shown_and_is_cleared_with_its_origin(admin, assistant):
@@ -91,6 +111,8 @@ def test_a_secret_is_never_shown_and_is_cleared_with_its_origin(admin, assistant
         ("url", "file:///etc"),
         ("url", "https://user:password@engine.example/v1"),
         ("sizes", "large"),
+        ("sizes", "512x512, auto"),
+        ("prompt_limit", 10**12),
         ("options", "n = 4"),
         ("options", "no equals sign"),
         ("concurrency", 1000),
@@ -126,10 +148,9 @@ def test_what_is_no_workflow(content):
         workflows.read(content)
 
 
-def test_guesses_survive_loose_numbers_and_never_take_the_negative_prompt():
+def test_a_workflow_may_spell_its_numbers_loosely():
     loose = json.dumps(WORKFLOW).replace('"seed": 1', '"seed": "1"').replace("512", "512.0")
     assert workflows.read(loose.encode()) == WORKFLOW
-    assert "prompt" not in workflows.guess_bindings({k: v for k, v in WORKFLOW.items() if k != "7"})
 
 
 def test_the_manuals_example_engine_works(installation):
@@ -160,7 +181,7 @@ def test_a_workflows_own_secrets_do_not_follow_a_new_origin(admin):
     assert "and the keys inside its workflow" in asked.problems
     admin.web.accept(asked)
     assert MediaModel.objects.get(pk=model).workflow == WORKFLOW | {
-        "8": WORKFLOW["8"] | {"inputs": {"api_key": ""}}
+        "8": WORKFLOW["8"] | {"inputs": {"api_key": "", "samples": ["3", 0]}}
     }
 
 

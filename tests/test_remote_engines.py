@@ -1,13 +1,11 @@
 """The OpenAI-compatible and ComfyUI engines, when all goes well and when it does not."""
 
-import copy
-
 import pytest
 
-from studio.generations.models import MediaModel
-from tests.support import engines
+from studio.generations.models import Generation, MediaModel
+from tests.support import engines, graphs
 from tests.support.assistant import http
-from tests.support.engines import MP3, SECRET, WORKFLOW, ComfyUI, OpenAI, status
+from tests.support.engines import MP3, SECRET, ComfyUI, OpenAI, editing_workflow, status
 from tests.support.installation import free_port, until
 from tests.support.loopback import StandIn
 from tests.support.pictures import opened, picture
@@ -44,7 +42,8 @@ def failure(assistant, model, **arguments):
 
 
 def test_an_image_with_the_admins_options(openai, assistant):
-    model = openai.add_model(options={"quality": ["low", "high"], "steps": ["4"]})
+    options = {"quality": ["low", "high"], "steps": ["4"]}
+    model = openai.add_model(options=options, sizes=("1024x1024", "1536x1024"))
     generation_id = assistant.start(model, "a cat", aspectRatio="3:2", options={"quality": "HIGH"})
     assert assistant.output(generation_id) == picture()
     [sent] = openai.requests("/v1/images/generations")
@@ -61,6 +60,34 @@ def test_an_image_with_the_admins_options(openai, assistant):
         "generate", modelId=model, prompt="x", options={"n": 9}
     )
     assert "sd_cpp" in assistant.error("generate", modelId=model, prompt="<sd_cpp_extra_args>{}")
+
+
+def test_a_number_that_is_a_name_is_sent_as_text(openai, assistant):
+    options = {"speed": ["1.5", "1.0"], "speaker": ['"7"', '"8"'], "normalize": ["False"]}
+    model = openai.add_model(output="audio", options=options)
+    assistant.output(assistant.start(model, "Hi", options={"voice": "5", "speed": 1, "speaker": 8}))
+    assistant.output(assistant.start(model, "Hi", options={"voice": 5}))
+    first, second = (sent.body.replace(b" ", b"") for sent in openai.requests("/v1/audio/speech"))
+    assert b'"voice":"5"' in first and b'"voice":"5"' in second
+    assert all(text in first for text in (b'"speed":1.0', b'"speaker":"8"', b'"normalize":false'))
+    assert b'"speaker":"7"' in second
+
+
+@pytest.mark.parametrize(
+    ("settings", "ratio", "sent"),
+    [
+        ({}, "", {}),
+        ({"remote_model": "gpt-image-1"}, "", {}),
+        ({"remote_model": "openai/dall-e-3"}, "7:4", {"size": "1792x1024"}),
+        ({"sizes": ("512x512", "1024x1024")}, "", {"size": "512x512"}),
+        ({"sizes": ("512x512", "1024x1024")}, "1024x1024", {"size": "1024x1024"}),
+        ({"sizes": ("768x512",), "size_fields": "width-height"}, "", {"width": 768, "height": 512}),
+    ],
+)
+def test_the_size_that_is_sent(openai, assistant, settings, ratio, sent):
+    assistant.output(assistant.start(openai.add_model(**settings), aspectRatio=ratio))
+    body = openai.requests("/v1/images/generations")[0].json
+    assert {name: body[name] for name in body.keys() - {"model", "prompt"}} == sent
 
 
 def test_an_edit(openai, assistant):
@@ -201,12 +228,47 @@ def test_a_workflow_is_filled_in_and_does_not_leak(comfy, assistant):
     assert first != second
 
 
+def test_a_workflows_first_size_is_the_default_and_each_can_be_chosen(comfy, assistant):
+    model = comfy.add_model(sizes=("768x768", "1024x1024", "16:9=1344x768"))
+    for ratio in ("", "1:1", "1024x1024", "16:9"):
+        assistant.output(assistant.start(model, aspectRatio=ratio))
+    widths = [sent.json["prompt"]["5"]["inputs"]["width"] for sent in comfy.requests("/prompt")]
+    assert widths == [768, 768, 1024, 1344]
+
+
+def test_the_seed_that_was_used_is_kept_and_shown(comfy, person, assistant):
+    model = comfy.add_model()
+    made = [assistant.wait(assistant.start(model))["generationId"] for _ in range(2)]
+    seeds = [sent.json["prompt"]["3"]["inputs"]["seed"] for sent in comfy.requests("/prompt")]
+    assert seeds[0] != seeds[1]
+    assert [Generation.objects.get(pk=pk).options["seed"] for pk in made] == seeds
+    assert (
+        f"<dt>Seed</dt><dd>{seeds[0]}<" in person.web.get(f"/generations/{made[0]}/").response.text
+    )
+
+
+def test_an_animated_png_is_a_video_and_a_still_is_not(comfy, assistant):
+    model = comfy.add_model(output="video")
+    assert "saved no video" in failure(assistant, model)
+    comfy.frames = 3
+    content = assistant.output(assistant.start(model))
+    assert opened(content).n_frames == 3 and b"key-inside" not in content
+
+
+def test_progress_spans_two_samplers(comfy, assistant):
+    comfy.finish.clear()
+    comfy.progress = ("10", 20, 20)
+    generation_id = assistant.start(comfy.add_model(workflow=graphs.base_and_refiner()))
+    until(lambda: assistant.state(generation_id)["progress"] == 50)
+    comfy.progress = ("11", 10, 20)
+    until(lambda: assistant.state(generation_id)["progress"] == 75)
+    comfy.finish.set()
+    assert assistant.output(generation_id)
+
+
 def test_an_input_image_and_an_id_of_the_servers_choosing(comfy, assistant):
-    graph = copy.deepcopy(WORKFLOW) | {
-        "10": {"class_type": "LoadImage", "inputs": {"image": "a.png"}}
-    }
     comfy.keeps_our_id = False
-    generation_id = assistant.start(comfy.add_model(workflow=graph))
+    generation_id = assistant.start(comfy.add_model(workflow=editing_workflow()))
     assert assistant.upload(generation_id, picture(), wait=True)["status"] == "completed"
     assert opened(comfy.requests("/upload/image")[0].parts["image"]).size == (64, 32)
     sent = comfy.requests("/prompt")[0].json["prompt"]

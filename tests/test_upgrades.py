@@ -7,6 +7,7 @@ import tarfile
 import pytest
 
 from tests.support.assistant import Assistant, http
+from tests.support.engines import ComfyUI, OpenAI
 from tests.support.installation import ROOT, Installation, until
 from tests.support.people import PASSWORD
 from tests.support.web import Visitor
@@ -70,6 +71,32 @@ def test_from_a_release(tmp_path, version):
         assert assistant.call("get_credits")["budgetRemaining"] == 2
         assert assistant.output(assistant.start())
     assert int(installation.python(STORED_BYTES)) == 2 * len(output)
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_releases_models_work_as_they_did(tmp_path, version):
+    installation = Installation(tmp_path, PYTHONPATH=source_of(RELEASES[version], tmp_path))
+    key = installation.key_for_new_person()["key"]
+    with OpenAI() as paid, ComfyUI() as comfy:
+        installation.add_model("draws", paid)
+        installation.add_model("edits", paid, "--needs-input")
+        installation.add_model("dall-e-3", paid)
+        added = installation.add_model("comfy", comfy, "--bind", "prompt=6.text")
+        assert added["bindings"]["prompt"] == "6.text"
+
+        del installation.settings["PYTHONPATH"]
+        with installation.serving() as server:
+            assistant = Assistant(server.url, key)
+            models = {model["id"]: model for model in assistant.call("list_models")["models"]}
+            for model, ratio in (("draws", ""), ("draws", "3:2"), ("comfy", "16:9")):
+                assert assistant.output(assistant.start(model, "a cat", aspectRatio=ratio))
+    assert (models["draws"]["inputAccepted"], models["draws"]["inputRequired"]) == (True, False)
+    assert models["edits"]["inputRequired"]
+    assert models["dall-e-3"]["aspectRatios"] == ["1:1", "7:4", "4:7"]
+    assert [sent.json.get("size") for sent in paid.requests("/v1/")] == [None, "1536x1024"]
+    graph = comfy.requests("/prompt")[0].json["prompt"]
+    assert (graph["6"]["inputs"]["text"], graph["7"]["inputs"]["text"]) == ("a cat", "a bottle")
+    assert graph["5"]["inputs"] == {"width": 688, "height": 384}
 
 
 @pytest.mark.own_set_up

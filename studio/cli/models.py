@@ -24,15 +24,31 @@ def model() -> None:
 @click.option("--description", default="", help="Helps an assistant choose it.")
 @click.option("--remote-model", default="", help="The engine's name for it.  [default: ID]")
 @click.option("--workflow", type=click.File("rb"), help="A ComfyUI workflow in the API format.")
-@click.option("--bind", multiple=True, metavar="ROLE=NODE.INPUT", help="Overrides a guess.")
+@click.option(
+    "--bind",
+    multiple=True,
+    metavar="ROLE=NODE.INPUT",
+    help="Overrides a guess. Repeat a role for several inputs; ROLE= binds it to none.",
+)
 @click.option("--secret-env", default="", metavar="VAR", help="The variable that holds its secret.")
 @click.option(
     "--auth",
     type=click.Choice(["bearer", "api-key", "basic"]),
     help="How the secret is sent.  [default: api-key if the URL has ?api-version=, else bearer]",
 )
-@click.option("--needs-input", is_flag=True, help="It edits an image.")
-@click.option("--sizes", default="", metavar="WxH,…")
+@click.option(
+    "--input-image",
+    type=click.Choice(["none", "optional", "required"]),
+    help="Whether an OpenAI-compatible model edits an image.  [default: none]",
+)
+@click.option("--needs-input", is_flag=True, help="The same as --input-image required.")
+@click.option("--sizes", default="", metavar="WxH,…", help="The first is the default.")
+@click.option(
+    "--size-fields",
+    type=click.Choice(["size", "width-height"]),
+    help="How a size is sent.  [default: width-height at Together, else size]",
+)
+@click.option("--prompt-limit", type=int, help="In characters.  [default: the model's usual one]")
 @click.option("--option", multiple=True, metavar="NAME=A,B", help="The first value is the default.")
 @click.option("--concurrency", type=int, default=2, show_default=True, help="Simultaneous jobs.")
 @click.option("--time-limit", type=int, default=600, show_default=True, help="In seconds.")
@@ -40,7 +56,9 @@ def model() -> None:
 def add(
     workflow: BinaryIO | None,
     bind: tuple[str, ...],
+    input_image: str | None,
     sizes: str,
+    size_fields: str | None,
     option: tuple[str, ...],
     as_json: bool,
     **columns: Any,
@@ -49,32 +67,52 @@ def add(
     prepare()
     from studio.activity.events import COMMAND_LINE
     from studio.generations import catalog
-    from studio.generations.engines import choices, workflows
+    from studio.generations.engines import choices, workflow_roles, workflows
     from studio.generations.models import MediaModel
 
     columns["auth"] = columns["auth"] or ("api-key" if "?" in columns["url"] else "bearer")
+    if columns["needs_input"] and input_image not in (None, "required"):
+        raise Refusal(f"--needs-input contradicts --input-image {input_image}.")
     added = MediaModel(
+        size_fields=size_fields or "",
         sizes=choices.parse_sizes(sizes),
         options=choices.parse_options("\n".join(option)),
         **columns,
     )
+    added.input_image = input_image or added.input_image
     if workflow:
         added.workflow = workflows.read(workflow.read(workflows.LARGEST_WORKFLOW + 1))
-        added.bindings = workflows.guess_bindings(added.workflow)
-    for role, _, target in (binding.partition("=") for binding in bind):
-        if role not in workflows.ROLES:
-            raise Refusal(f"--bind takes one of {', '.join(workflows.ROLES)}, like prompt=6.text.")
-        added.bindings = {k: v for k, v in (added.bindings | {role: target}).items() if v}
+    bindings = workflow_roles.guess(workflows.of(added)) | _parse_bindings(bind)
+    added.bindings = {role: inputs for role, inputs in bindings.items() if inputs}
     catalog.save(COMMAND_LINE, added)
     problem = catalog.Listing(added).problem
-    lines = [f"Added {added.pk}.", *(f"  {k} goes to {v}" for k, v in added.bindings.items())]
+    samples = workflow_roles.samples(workflows.of(added), added.bindings, added.options)
+    lines = [f"Added {added.pk}."]
+    lines += [f"  {role} goes to {', '.join(inputs)}" for role, inputs in added.bindings.items()]
+    if samples:
+        lines.append("Every job still sends these values from the workflow:")
+        lines += [f"  {each.input} ({each.node}), {each.kind}: {each.value}" for each in samples]
     record = {
         "id": added.pk,
         "engine": added.engine,
         "bindings": added.bindings,
+        "samples": samples,
         "problem": problem,
     }
     show(as_json, record, "\n".join(filter(None, [*lines, problem])))
+
+
+def _parse_bindings(given: tuple[str, ...]) -> dict[str, list[str]]:
+    from studio.generations.engines.workflow_roles import ROLES
+
+    bindings: dict[str, list[str]] = {}
+    for role, _, target in (binding.partition("=") for binding in given):
+        if role not in ROLES:
+            raise Refusal(f"--bind takes one of {', '.join(ROLES)}, like prompt=6.text.")
+        inputs = bindings.setdefault(role, [])
+        if target and target not in inputs:
+            inputs.append(target)
+    return bindings
 
 
 @model.command("list")

@@ -16,7 +16,7 @@ from studio.errors import Outdated, Refusal, quoted
 from studio.generations import engines
 from studio.generations.engines import workflows
 from studio.generations.models import UNFINISHED, Generation, MediaModel
-from studio.generations.specs import Spec
+from studio.generations.specs import LONGEST_PROMPT, Spec
 from studio.settings.origins import origin_of
 
 # A worker has a thread for every slot of every model, so no engine can starve another.
@@ -125,6 +125,8 @@ def _check(model: MediaModel, engine: engines.Engine) -> None:
         "time_limit": (1, LONGEST_TIME_LIMIT),
         "concurrency": (1, TOTAL_SLOTS - taken),
     }
+    if model.prompt_limit is not None:
+        ranges["prompt_limit"] = (1, LONGEST_PROMPT)
     for field, (low, high) in ranges.items():
         if not low <= getattr(model, field) <= high:
             raise Refusal(

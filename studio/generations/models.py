@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import datetime, timedelta
+from typing import Literal
 
 from django.conf import settings
 from django.db import models
@@ -29,6 +30,13 @@ class Authentication(models.TextChoices):
     BASIC = "basic", "Basic authentication, with the secret as user:password"
 
 
+class SizeFields(models.TextChoices):
+    """How a size is sent to an OpenAI-compatible server."""
+
+    SIZE = "size", "One size field"
+    WIDTH_HEIGHT = "width-height", "Width and height fields, as for Together"
+
+
 class MediaModel(models.Model):
     """A model that people can order from: an engine, its settings and a price."""
 
@@ -47,17 +55,30 @@ class MediaModel(models.Model):
     encrypted_secret = models.TextField(blank=True)
     secret_env = models.CharField(max_length=100, blank=True)
     auth = models.CharField(max_length=10, choices=Authentication, default=Authentication.BEARER)
+    accepts_input = models.BooleanField(default=False)
     needs_input = models.BooleanField(default=False)
     sizes: WordsField[Words] = WordsField(default=(), blank=True)
+    # Blank goes by the address.
+    size_fields = models.CharField(max_length=12, choices=SizeFields, blank=True)
+    # In characters. None leaves it to the engine.
+    prompt_limit = models.PositiveIntegerField(null=True, blank=True)
     # Each option's allowed values. The first is its default.
     options = models.JSONField(default=dict, blank=True)
     # Encrypted, because some nodes take an API key as an input.
     workflow = EncryptedJSONField(default=dict, blank=True)
-    # Which workflow input, as "node.input", takes the prompt, image, width, height and seed.
+    # Lists of "node.input" in the workflow, for the prompt, image, width, height and seed.
     bindings = models.JSONField(default=dict, blank=True)
 
     class Meta:
         ordering = ["id"]
+
+    @property
+    def input_image(self) -> Literal["none", "optional", "required"]:
+        return "required" if self.needs_input else "optional" if self.accepts_input else "none"
+
+    @input_image.setter
+    def input_image(self, value: str) -> None:
+        self.accepts_input, self.needs_input = value != "none", value == "required"
 
 
 class Status(models.TextChoices):

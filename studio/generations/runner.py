@@ -151,7 +151,7 @@ def _stored_preview(job: Job, content_type: str) -> str:
 def _checked_output(job: Job) -> tuple[str, str]:
     require_within_output_limit(job.output.stat().st_size)
     found = job.output_type or filetype.guess_mime(str(job.output)) or ""
-    animation = job.model.output == "video" and found in ("image/gif", "image/webp")
+    animation = job.model.output == "video" and found in ("image/gif", "image/webp", "image/apng")
     if found not in _OUTPUT_TYPES or not (found.startswith(job.model.output) or animation):
         raise Refusal(f"What the engine returned is not {job.model.output} in a format we know.")
     return _OUTPUT_TYPES[found]

@@ -1,5 +1,7 @@
 """What a model takes, and the check of an order against that."""
 
+import re
+import secrets
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -19,6 +21,12 @@ class Order:
     options: dict[str, Any] = field(default_factory=dict)
 
 
+def _is_number(value: object, text: str) -> bool:
+    """Whether that text spells that number. JSON does not tell 1 from 1.0."""
+    spelled = re.fullmatch(r"-?\d+(\.\d+)?", text)
+    return type(value) in (int, float) and bool(spelled) and float(text) == value
+
+
 @dataclass(frozen=True)
 class Option:
     name: str
@@ -28,9 +36,22 @@ class Option:
     maximum: int | None = None
     choices: tuple[str, ...] | None = None
     default: str | int | None = None
+    # An order without it gets a random number in its range, which is stored with the order.
+    random: bool = False
 
     def describe(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        facts = asdict(self)
+        del facts["random"]
+        return {name: value for name, value in facts.items() if value is not None}
+
+    def fallback(self) -> str | int | None:
+        """Returns the value for an order that gives none."""
+        low, high = self._range
+        return low + secrets.randbelow(high - low + 1) if self.random else self.default
+
+    @property
+    def _range(self) -> tuple[int, int]:
+        return self.minimum or 0, self.maximum or 2**53
 
     def clean(self, value: object) -> str | int:
         if self.type == "integer":
@@ -38,17 +59,18 @@ class Option:
         text = str(value).strip()
         if self.choices:
             matches = [choice for choice in self.choices if choice.lower() == text.lower()]
+            matches += [choice for choice in self.choices if _is_number(value, choice)]
             if not matches:
                 raise self._refusal(f"one of {', '.join(self.choices)}", value)
             return matches[0]
-        if not (
-            isinstance(value, str) and text.isprintable() and len(text) <= _LONGEST_OPTION_TEXT
-        ):
+        # A model may write a name like "5" as a number.
+        is_text = isinstance(value, str) or type(value) is int
+        if not (is_text and text.isprintable() and len(text) <= _LONGEST_OPTION_TEXT):
             raise self._refusal(f"text of at most {_LONGEST_OPTION_TEXT} characters", value)
         return text
 
     def _number(self, value: object) -> int:
-        low, high = self.minimum or 0, self.maximum or 2**53
+        low, high = self._range
         try:
             number = None if isinstance(value, bool) else _INTEGER.validate_python(value)
         except ValidationError:
@@ -85,7 +107,11 @@ class Spec:
                 f"The prompt has {len(order.prompt):,} characters; this model takes {limit:,}.",
                 field="prompt",
             )
-        ratio = order.aspect_ratio.replace(" ", "").replace("x", ":").replace("/", ":")
+        asked = re.sub("[xX/\u00d7]", ":", order.aspect_ratio.replace(" ", ""))
+        # A second size of one shape is named like 2048x2048.
+        ratio = next(
+            (name for name in self.aspect_ratios if name.replace("x", ":") == asked), asked
+        )
         if ratio and ratio not in self.aspect_ratios:
             remedy = (
                 f"Use {', '.join(self.aspect_ratios)}" if self.aspect_ratios else "Leave it out"
@@ -97,7 +123,7 @@ class Spec:
 
     def _clean_options(self, given: dict[str, Any]) -> dict[str, Any]:
         known = {option.name: option for option in self.options}
-        cleaned = {o.name: o.default for o in self.options if o.default is not None}
+        cleaned = {o.name: value for o in self.options if (value := o.fallback()) is not None}
         for name, value in given.items():
             if value is None or value == "":
                 continue

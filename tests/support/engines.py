@@ -22,7 +22,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from studio.activity.events import COMMAND_LINE
 from studio.generations import catalog
-from studio.generations.engines import workflows
+from studio.generations.engines import workflow_roles, workflows
 from studio.generations.models import MediaModel
 from tests.support.assistant import http
 from tests.support.installation import until
@@ -47,9 +47,20 @@ WORKFLOW = {
     "5": {"class_type": "EmptyLatentImage", "inputs": {"width": 512, "height": 512}},
     "6": {"class_type": "CLIPTextEncode", "inputs": {"text": "blurry"}},
     "7": {"class_type": "CLIPTextEncode", "inputs": {"text": "a bottle"}},
-    "8": {"class_type": "PaidUpscaler", "inputs": {"api_key": "key-inside-the-workflow"}},
+    "8": {
+        "class_type": "PaidUpscaler",
+        "inputs": {"api_key": "key-inside-the-workflow", "samples": ["3", 0]},
+    },
     "9": {"class_type": "SaveImage", "inputs": {"filename_prefix": "ComfyUI", "images": ["8", 0]}},
 }
+
+
+def editing_workflow(loader="LoadImage"):
+    """`WORKFLOW`, starting from an input image."""
+    return WORKFLOW | {
+        "5": {"class_type": "VAEEncode", "inputs": {"pixels": ["10", 0]}},
+        "10": {"class_type": loader, "inputs": {"image": "a.png"}},
+    }
 
 
 def gradients(mode, count):
@@ -154,7 +165,7 @@ class Engine(StandIn):
             **{"id": f"m{uuid.uuid4().hex[:8]}", "credits": 3, **self.defaults(), **settings}
         )
         if model.workflow:
-            model.bindings = workflows.guess_bindings(model.workflow)
+            model.bindings = workflow_roles.guess(workflows.of(model))
         catalog.save(COMMAND_LINE, model, secret)
         return model.pk
 
@@ -163,7 +174,8 @@ class OpenAI(Engine):
     start_path = "/v1/"
 
     def defaults(self):
-        return {"engine": "openai", "url": f"{self.url}/v1", "remote_model": "remote-name"}
+        where = {"engine": "openai", "url": f"{self.url}/v1", "remote_model": "remote-name"}
+        return where | {"accepts_input": True}
 
     def answer(self, seen, reply):
         if seen.method == "GET":
@@ -191,6 +203,8 @@ class ComfyUI(Engine):
         self.slow_to_stop, self._stopping = 0, 0
         # The node that is running, its step, and how many it has.
         self.progress = ("3", 8, 20)
+        # More than one makes its PNG an animation.
+        self.frames = 1
 
     def defaults(self):
         return {"engine": "comfyui", "url": self.url, "workflow": WORKFLOW}
@@ -227,7 +241,7 @@ class ComfyUI(Engine):
             preview = {"images": [{"filename": "preview.png", "subfolder": "", "type": "temp"}]}
             saved = {
                 "images": [{"filename": name, "subfolder": subfolder, "type": "output", **more}],
-                "animated": [False],
+                "animated": [self.frames > 1],
             }
             self._end(
                 prompt_id,
@@ -237,7 +251,8 @@ class ComfyUI(Engine):
             )
 
     def _finds_images(self, graph):
-        names = [node["inputs"]["image"] for node in graph.values() if "image" in node["inputs"]]
+        images = [node["inputs"].get("image") for node in graph.values()]
+        names = [name for name in images if isinstance(name, str)]
         return all(
             self.disk.get(
                 ("temp" if name.endswith(" [temp]") else "input", "", name.removesuffix(" [temp]"))
@@ -251,7 +266,11 @@ class ComfyUI(Engine):
             return recording(json.dumps(graph), *codecs[self.extension])
         text = PngInfo()
         text.add_text("prompt", graph)
-        return picture(pnginfo=text)
+        if self.frames == 1:
+            return picture(pnginfo=text)
+        first, *rest = gradients("RGB", self.frames)
+        first.save(file := io.BytesIO(), "PNG", save_all=True, append_images=rest, pnginfo=text)
+        return file.getvalue()
 
     def _end(self, prompt_id, outcome, message, outputs=None):
         messages = [["execution_start", {}], message]

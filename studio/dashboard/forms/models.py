@@ -3,34 +3,41 @@
 import copy
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.base import lines, offer
+from studio.dashboard.forms.bindings import binding_field
 from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.forms.secrets import SecretInput
 from studio.dashboard.pages import Request
 from studio.errors import Refusal
 from studio.generations import catalog
-from studio.generations.engines import Engine, choices, workflows
-from studio.generations.models import Authentication, MediaModel
+from studio.generations.engines import Engine, choices, workflow_roles, workflows
+from studio.generations.engines.workflow_graph import Workflow
+from studio.generations.engines.workflow_roles import ROLES, Bindings, Sample
+from studio.generations.models import Authentication, MediaModel, SizeFields
 
-_ENGINE_SETTINGS = (
-    "url",
-    "secret",
-    "auth",
-    "remote_model",
-    "needs_input",
-    "sizes",
-    "options",
-    "workflow",
+_ENGINE_FIELDS = (
+    *("url", "secret", "auth", "remote_model", "input_image"),
+    *("sizes", "size_fields", "prompt_limit", "options", "workflow"),
 )
 _COLUMNS = (
     *("id", "name", "description", "output", "credits", "concurrency", "time_limit", "enabled"),
-    *("url", "auth", "remote_model", "needs_input"),
+    *("url", "auth", "remote_model", "input_image", "size_fields", "prompt_limit"),
 )
+# The settings that share one field, and the choice that each adds to it.
+_INPUT_CHOICES = {
+    "accepts_input": ("optional", "Optional: it draws, or edits an image"),
+    "needs_input": ("required", "Required: it always edits an image"),
+}
+
+
+def _field_of(setting: str) -> str:
+    return "input_image" if setting in _INPUT_CHOICES else setting
 
 
 class ModelForm(EditForm, ActionForm):
@@ -57,7 +64,7 @@ class ModelForm(EditForm, ActionForm):
     )
     auth = forms.ChoiceField(label="Send the secret as", choices=Authentication.choices)
     remote_model = forms.CharField(label="Name on the engine", max_length=200, required=False)
-    needs_input = forms.BooleanField(label="It always edits an input image", required=False)
+    input_image = forms.ChoiceField()
     workflow = forms.FileField(
         required=False, help_text="In ComfyUI choose Workflow, then Export (API)."
     )
@@ -66,10 +73,21 @@ class ModelForm(EditForm, ActionForm):
     sizes = forms.CharField(
         required=False, help_text="Such as 1024x1024, 16:9=1344x768. Blank offers the usual ones."
     )
+    size_fields = forms.ChoiceField(
+        label="Send the size as",
+        choices=[("", "What is usual at this address"), *SizeFields.choices],
+        required=False,
+    )
+    prompt_limit = forms.IntegerField(
+        label="Longest prompt",
+        min_value=1,
+        required=False,
+        help_text="In characters. Blank takes the model's usual limit.",
+    )
     options = forms.CharField(required=False, widget=lines(3))
     credits = forms.IntegerField(label="Price in credits", min_value=0)
     concurrency = forms.IntegerField(label="Simultaneous jobs", min_value=1)
-    time_limit = forms.IntegerField(label="Time limit (seconds)", min_value=1)
+    time_limit = forms.IntegerField(min_value=1, help_text="In seconds.")
     enabled = forms.BooleanField(label="Offer this model", required=False)
 
     outdated = "Its secret or workflow was changed after you opened this. Check it again."
@@ -81,14 +99,16 @@ class ModelForm(EditForm, ActionForm):
             "sizes": ", ".join(model.sizes),
             "options": choices.format_options(model.options),
         }
-        initial |= {f"bind_{role}": binding for role, binding in model.bindings.items()}
+        initial |= {f"bind_{role}": model.bindings.get(role, []) for role in ROLES}
         super().__init__(request, initial)
         self._model = model
         self._graph, self._workflow_error = model.workflow, ""
-        for name in set(_ENGINE_SETTINGS).difference(engine.settings):
+        inputs = [choice for name, choice in _INPUT_CHOICES.items() if name in engine.settings]
+        offer(self.fields["input_image"], [("none", "None"), *inputs])
+        for name in set(_ENGINE_FIELDS).difference(map(_field_of, engine.settings)):
             del self.fields[name]
         for name, hint in engine.hints.items():
-            self.fields[name].help_text = hint
+            self.fields[_field_of(name)].help_text = hint
         if "secret" in self.fields and (model.secret_env or model.encrypted_secret):
             held = f"It comes from {model.secret_env}" if model.secret_env else "A secret is stored"
             self.fields["secret"].help_text = f"{held}. Blank keeps that, unless the host changes."
@@ -110,21 +130,45 @@ class ModelForm(EditForm, ActionForm):
                 data["chosen_workflow"] = json.dumps(
                     self._graph, separators=(",", ":"), ensure_ascii=False
                 )
-                guessed = workflows.guess_bindings(self._graph)
-                for role in workflows.ROLES:
-                    data[f"bind_{role}"] = guessed.get(role, "")
+                guessed = workflow_roles.guess(self._workflow())
+                for role in ROLES:
+                    data.setlist(f"bind_{role}", guessed.get(role, []))
             elif chosen := data.get("chosen_workflow"):
                 self._graph = workflows.read(chosen.encode())
         except Refusal as refusal:
             self._workflow_error = str(refusal)
 
+    def _workflow(self) -> Workflow:
+        """Returns the workflow with the output and options that are on the page."""
+        output = self["output"].value() if "output" in self.fields else self._model.output
+        return Workflow(self._graph, output, self._options())
+
+    def _options(self) -> dict[str, list[str]]:
+        with suppress(Refusal):
+            if "options" in self.fields:
+                return choices.parse_options(self["options"].value() or "")
+        return {}
+
     def _offer_bindings(self) -> None:
-        for role, kind in workflows.ROLES.items() if self._graph else ():
-            self.fields[f"bind_{role}"] = forms.ChoiceField(
-                label=f"The {role} goes to",
-                choices=[("", "Nowhere"), *workflows.inputs(self._graph, kind).items()],
-                required=False,
-            )
+        if self._graph:
+            workflow = self._workflow()
+            guessed = workflow_roles.guess(workflow)
+            for role in ROLES:
+                self.fields[f"bind_{role}"] = binding_field(workflow, role, guessed.get(role, []))
+
+    def _bound(self) -> Bindings:
+        """Returns what is ticked. The stored order stays, so that saving it again is no change."""
+        ticked = {field.name.removeprefix("bind_"): field.value() for field in self.bindings}
+        stored = self._model.bindings
+        return {
+            role: stored[role] if set(inputs) == set(stored.get(role, ())) else inputs
+            for role, inputs in ticked.items()
+            if inputs
+        }
+
+    @property
+    def samples(self) -> list[Sample]:
+        return workflow_roles.samples(self._workflow(), self._bound(), self._options())
 
     @property
     def bindings(self) -> list[forms.BoundField]:
@@ -157,6 +201,5 @@ class ModelForm(EditForm, ActionForm):
         model.sizes = choices.parse_sizes(given.get("sizes", ""))
         model.options = choices.parse_options(given.get("options", ""))
         model.workflow = self._graph
-        bound = {role: given.get(f"bind_{role}") for role in workflows.ROLES}
-        model.bindings = {role: binding for role, binding in bound.items() if binding}
+        model.bindings = self._bound()
         return model

@@ -21,7 +21,8 @@ class Engine(ABC):
 
     # Shown where admins add a model. An engine without one has only the models it came with.
     label = ""
-    # What an admin sets, of url, secret, auth, remote_model, needs_input, sizes, options, workflow.
+    # What an admin sets, of url, secret, auth, remote_model, accepts_input, needs_input, sizes,
+    # size_fields, prompt_limit, options and workflow.
     settings: tuple[str, ...] = ()
     # Help for any of those, on the admin's form.
     hints: Mapping[str, str] = {}

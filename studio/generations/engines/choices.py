@@ -10,6 +10,8 @@ from studio.core.fields import Words, split_words
 from studio.errors import Refusal, quoted
 from studio.generations.specs import Option
 
+# As the first size: an order that names none gets the engine's own.
+AUTO = "auto"
 _SIZE = re.compile(r"(?:(\d{1,2}:\d{1,2})=)?([1-9]\d{0,4})x([1-9]\d{0,4})")
 _OPTION_NAME = re.compile(r"[\w.:-]{1,60}")
 
@@ -18,7 +20,7 @@ def parse_sizes(text: str) -> Words:
     sizes = split_words(
         re.sub(r" ?([x=]) ?", r"\1", " ".join(text.lower().replace("\u00d7", "x").split()))
     )
-    for size in sizes:
+    for size in sizes[1:] if sizes[:1] == (AUTO,) else sizes:
         if not _SIZE.fullmatch(size):
             raise Refusal(
                 f"{quoted(size)} is not a size like 1024x1024 or 16:9=1344x768.", field="sizes"
@@ -26,13 +28,26 @@ def parse_sizes(text: str) -> Words:
     return sizes
 
 
-def sizes_by_ratio(sizes: Words) -> dict[str, tuple[int, int]]:
-    found = {}
-    for name, *sides in _SIZE.findall(" ".join(sizes)):
+def sizes_by_name(sizes: Words) -> dict[str, tuple[int, int]]:
+    """Names each size by its ratio or, if an earlier size has that ratio, as WIDTHxHEIGHT."""
+    found: dict[str, tuple[int, int]] = {}
+    for given, *sides in _SIZE.findall(" ".join(sizes)):
         width, height = map(int, sides)
         common = math.gcd(width, height)
-        found[name or f"{width // common}:{height // common}"] = (width, height)
+        ratio = given or f"{width // common}:{height // common}"
+        if found.setdefault(ratio, (width, height)) != (width, height):
+            found[f"{width}x{height}"] = (width, height)
     return found
+
+
+def size_for(sizes: Words, name: str) -> tuple[int, int] | None:
+    """Returns the size that an order names, or else the first. None leaves it to the engine."""
+    named = sizes_by_name(sizes)
+    if not name:
+        return None if AUTO in sizes else next(iter(named.values()), None)
+    if name not in named:
+        raise Refusal(f"This model no longer has the aspectRatio {name}. Order it again.")
+    return named[name]
 
 
 def parse_options(text: str) -> dict[str, list[str]]:
@@ -52,13 +67,19 @@ def format_options(options: dict[str, list[str]]) -> str:
     return "\n".join(f"{name} = {', '.join(values)}" for name, values in options.items())
 
 
+def unquoted(value: str) -> str:
+    """An admin puts a value in double quotes to have it sent as text."""
+    return value[1:-1] if re.fullmatch(r'".+"', value) else value
+
+
 def offered(name: str, values: list[str]) -> Option:
-    return Option(name, "", choices=tuple(values), default=values[0])
+    texts = tuple(map(unquoted, values))
+    return Option(name, "", choices=texts, default=texts[0])
 
 
 def typed(value: str) -> object:
     """A number or a boolean where the admin wrote one, since engines check types."""
     with suppress(ValueError):
-        if isinstance(parsed := orjson.loads(value), int | float):
+        if isinstance(parsed := orjson.loads(value.lower()), int | float):
             return parsed
     return value

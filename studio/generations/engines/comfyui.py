@@ -3,11 +3,10 @@
 import logging
 import mimetypes
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
 import httpx2
-import orjson
 
 from studio.generations.engines import (
     Job,
@@ -19,24 +18,34 @@ from studio.generations.engines import (
     failures,
     remote,
     websocket,
+    workflow_roles,
     workflows,
 )
 from studio.generations.engines.failures import EngineFailure
+from studio.generations.engines.workflow_graph import input_name
+from studio.generations.engines.workflow_progress import Progress
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 _STOPPING_SECONDS = 15
 _SEED = Option(
-    "seed", "Repeats an earlier result. Random by default.", "integer", 0, workflows.LARGEST_SEED
+    "seed",
+    "Repeats an earlier result. Random by default.",
+    "integer",
+    0,
+    workflows.LARGEST_SEED,
+    random=True,
 )
 
 
 class ComfyUI(remote.RemoteEngine):
     label = "ComfyUI"
-    settings = ("url", "secret", "auth", "workflow", "sizes", "options")
+    settings = ("url", "secret", "auth", "workflow", "sizes", "prompt_limit", "options")
     hints = {
         "url": "Like http://gpu.internal:8188.",
+        "sizes": "The default first, like 1024x1024, 16:9=1344x768. Blank offers the usual "
+        "shapes, with the workflow's own size as the default.",
         "options": "One node's input a line, with the default first: 3.steps = 20, 30.",
     }
     outputs = ("image", "audio", "video")
@@ -46,32 +55,29 @@ class ComfyUI(remote.RemoteEngine):
     def spec(self, model: MediaModel) -> Spec:
         roles = model.bindings
         options = tuple(
-            choices.offered(workflows.input_name(binding), values)
+            choices.offered(input_name(binding), values)
             for binding, values in model.options.items()
         )
         return Spec(
             f"{'image' if 'image' in roles else 'text'}-to-{model.output}",
             "What to generate." if "prompt" in roles else "",
-            10_000,
+            model.prompt_limit or 10_000,
             input="required" if "image" in roles else "none",
-            aspect_ratios=tuple(workflows.sizes(model)),
+            aspect_ratios=tuple(choices.sizes_by_name(workflows.sizes(model))),
             options=((_SEED,) if "seed" in roles else ()) + options,
         )
 
     def check_settings(self, model: MediaModel) -> None:
         if not model.workflow:
             raise Refusal("A ComfyUI model needs a workflow file.", field="workflow")
-        for role, binding in model.bindings.items():
-            if binding not in workflows.inputs(model.workflow, workflows.ROLES[role]):
-                raise Refusal(f"The workflow has no input {binding}.", field=f"bind_{role}")
-        if not model.bindings.keys() & {"prompt", "image"}:
+        workflow_roles.check(workflows.of(model), model.bindings)
+        if model.sizes and not workflows.sizes(model):
             raise Refusal(
-                "No input of the workflow takes the prompt or an image.", field="workflow"
+                "These sizes would be ignored, since the width and height go to no input.",
+                field="sizes",
             )
-        if unknown := model.options.keys() - workflows.inputs(model.workflow):
-            raise Refusal(
-                f"The workflow has no input {min(unknown)}. Name one like 3.steps.", field="options"
-            )
+        for binding, values in model.options.items():
+            _check_option(model, binding, values)
         names = [option.name for option in self.spec(model).options]
         if len(set(names)) < len(names):
             raise Refusal("Two options would have the same name.", field="options")
@@ -83,10 +89,11 @@ class ComfyUI(remote.RemoteEngine):
             closing(_progress_feed(job)) as feed,
         ):
             feed.connect()
+            progress = Progress(workflows.of(job.model))
             if not job.remote_id:
                 _submit(job, http)
             while job.remote_id in _queued_ids(remote.fetch(job, http, "queue", remote.json_of)):
-                _listen(job, feed)
+                _listen(job, feed, progress)
             history = remote.fetch(job, http, f"history/{job.remote_id}", remote.json_of)
             if job.remote_id not in history:
                 raise Refusal("The engine lost the job, perhaps in a restart. Try again.")
@@ -126,6 +133,25 @@ class ComfyUI(remote.RemoteEngine):
                 http.post("history", json={"delete": [remote_id]})
 
 
+def _check_option(model: MediaModel, binding: str, values: list[str]) -> None:
+    sample = workflows.of(model).value(binding)
+    if not isinstance(sample, str | int | float):
+        raise Refusal(
+            f"The workflow has no input {binding}. Name one like 3.steps.", field="options"
+        )
+    for role, inputs in model.bindings.items():
+        if binding in inputs:
+            raise Refusal(f"{binding} takes the {role}, so it is no option.", field="options")
+    if isinstance(sample, str):
+        return
+    is_switch = isinstance(sample, bool)
+    for value in values:
+        sent = choices.typed(choices.unquoted(value))
+        if isinstance(sent, str) or isinstance(sent, bool) != is_switch:
+            takes = "true or false" if is_switch else "a number"
+            raise Refusal(f"{binding} takes {takes}, not {value}.", field="options")
+
+
 def _input_name(generation_id: str) -> str:
     """One name for a PNG or a JPEG, so that `clean_up` knows it. ComfyUI goes by the content."""
     return f"studio-{generation_id}.png"
@@ -139,9 +165,9 @@ def _empty(http: httpx2.Client, folder: str, subfolder: str, name: str) -> None:
 
 
 def _listed_outputs(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """What the nodes of a history record list, without their plain texts and flags."""
+    """What the nodes of a history record list, without their plain texts."""
     return [
-        entry
+        entry | {"animated": node.get("animated") in ([True], True)}
         for node in record["outputs"].values()
         for entries in node.values()
         if isinstance(entries, list)
@@ -214,9 +240,7 @@ def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
         cause = f"{node}: {details.get('exception_type', 'Error')}: {said}"
         raise EngineFailure("The workflow failed" + (f": {words}" if words else "."), cause)
     files = [
-        entry
-        for entry in _listed_outputs(record)
-        if _media_of(job, entry.get("filename", "")) == job.model.output
+        entry for entry in _listed_outputs(record) if _media_of(job, entry) == job.model.output
     ]
     if not files:
         raise Refusal(f"The workflow saved no {job.model.output}. An admin should check the model.")
@@ -225,8 +249,11 @@ def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
     return {name: best.get(name, "") for name in ("filename", "subfolder", "type")}
 
 
-def _media_of(job: Job, filename: str) -> str:
-    if filename.endswith((".webp", ".gif")):
+def _media_of(job: Job, entry: dict[str, Any]) -> str:
+    filename = entry.get("filename", "")
+    # Only its node tells an animated PNG from a still that was saved beside a video.
+    animated_png = filename.endswith(".png") and entry["animated"]
+    if animated_png or filename.endswith((".webp", ".gif", ".apng")):
         return "video" if job.model.output == "video" else "image"
     if filename.endswith(".flac"):
         return "audio"
@@ -239,13 +266,9 @@ def _progress_feed(job: Job) -> websocket.Feed:
     return websocket.Feed(address, remote.auth_headers(job.model))
 
 
-def _listen(job: Job, feed: websocket.Feed) -> None:
+def _listen(job: Job, feed: websocket.Feed, progress: Progress) -> None:
     """Pauses between two polls, and hears progress meanwhile."""
     until = time.monotonic() + _POLL_SECONDS
     for text in feed.messages(until):
-        with suppress(ValueError, LookupError, TypeError, ArithmeticError):
-            message = orjson.loads(text)
-            if message["type"] == "progress":
-                share = int(100 * message["data"]["value"] / message["data"]["max"])
-                job.progress = max(job.progress, share)
+        job.progress = max(job.progress, progress.percent(text))
     job.sleep(max(0, until - time.monotonic()))

@@ -17,48 +17,73 @@ from studio.generations.engines import (
     Refusal,
     Spec,
     choices,
+    openai_models,
     remote,
 )
+from studio.generations.models import SizeFields
 from studio.settings.origins import origin_of
 
-_DEFAULT_SIZES = ("1024x1024", "1536x1024", "1024x1536")
 _VOICE = Option("voice", "The name of one of the engine's voices.", default="alloy")
 _OURS_TO_SET = {"model", "prompt", "input", "image", "n", "size", "stream"}
+# The API takes these as text, even where the text is a number.
+_TEXT_FIELDS = {
+    *("voice", "instructions", "language", "negative_prompt", "user", "safety_identifier"),
+    *("quality", "style", "background", "moderation", "response_format", "output_format"),
+}
 
 
-def _sizes(model: MediaModel) -> dict[str, tuple[int, int]]:
-    return choices.sizes_by_ratio(model.sizes or _DEFAULT_SIZES)
+def _sizes(model: MediaModel) -> tuple[str, ...]:
+    return model.sizes or openai_models.known(model).sizes
+
+
+def _as_sent(model: MediaModel, name: str, value: str) -> object:
+    is_text = name in _TEXT_FIELDS or f'"{value}"' in model.options.get(name, ())
+    return value if is_text else choices.typed(value)
 
 
 class OpenAICompatible(remote.RemoteEngine):
     label = "OpenAI-compatible"
-    settings = ("url", "secret", "auth", "remote_model", "needs_input", "sizes", "options")
+    settings = (
+        *("url", "secret", "auth", "remote_model", "accepts_input", "needs_input"),
+        *("sizes", "size_fields", "prompt_limit", "options"),
+    )
     hints = {
         "url": "Including its /v1, like https://engine.example/v1. For Azure, the deployment's "
         "URL with its ?api-version=.",
         "remote_model": "Blank sends the id.",
-        "options": "One a line, with the default first: quality = medium, low, high.",
+        "accepts_input": "An image goes to images/edits, which not every server has.",
+        "sizes": "The default first, like 1024x1024, 16:9=1344x768. Blank offers those of a "
+        "GPT Image or DALL·E model, and none for others.",
+        "options": "One a line, with the default first: quality = medium, low, high. Put a number "
+        "in double quotes to send it as text.",
     }
     outputs = ("image", "audio")
     probe_path = "models"
 
     def spec(self, model: MediaModel) -> Spec:
         options = tuple(choices.offered(name, values) for name, values in model.options.items())
+        limit = model.prompt_limit or openai_models.known(model).prompt_limit
         if model.output == "audio":
             voice = () if "voice" in model.options else (_VOICE,)
-            return Spec("text-to-audio", "The text to speak.", 4096, options=voice + options)
+            return Spec("text-to-audio", "The text to speak.", limit, options=voice + options)
         return Spec(
             "image-to-image" if model.needs_input else "text-to-image",
-            "What to draw or, with an input image, how to change it.",
-            32_000,
-            input="required" if model.needs_input else "optional",
-            aspect_ratios=tuple(_sizes(model)),
+            "What to draw or, with an input image, how to change it."
+            if model.input_image != "none"
+            else "What to draw.",
+            limit,
+            input=model.input_image,
+            aspect_ratios=tuple(choices.sizes_by_name(_sizes(model))),
             options=options,
         )
 
     def check_settings(self, model: MediaModel) -> None:
-        if taken := _OURS_TO_SET.intersection(model.options):
+        sends_sides = _sizes(model) and openai_models.size_fields(model) == SizeFields.WIDTH_HEIGHT
+        ours = _OURS_TO_SET | ({"width", "height"} if sends_sides else set())
+        if taken := ours.intersection(model.options):
             raise Refusal(f"{min(taken)} is set for each job, not as an option.", field="options")
+        if model.output == "image" and openai_models.is_at_openai(model):
+            _check_against_known(model)
 
     def check_order(self, model: MediaModel, order: Order) -> None:
         # stable-diffusion.cpp obeys this block, which would get around the admin's options.
@@ -68,7 +93,7 @@ class OpenAICompatible(remote.RemoteEngine):
     def run(self, job: Job) -> None:
         model = job.model
         fields: dict[str, Any] = {"model": model.remote_model or model.pk}
-        fields |= {name: choices.typed(value) for name, value in job.order.options.items()}
+        fields |= {name: _as_sent(model, name, value) for name, value in job.order.options.items()}
         with remote.plain_errors(), remote.client(model, job.seconds_left) as http:
             if model.output == "audio":
                 fields["input"] = job.order.prompt
@@ -78,11 +103,26 @@ class OpenAICompatible(remote.RemoteEngine):
                 _save_image(job, http, _request_image(job, http, fields))
 
 
+def _check_against_known(model: MediaModel) -> None:
+    known = openai_models.known(model)
+    if model.input_image != "none" and not known.edits:
+        raise Refusal("This model cannot edit, so it takes no input image.", field="input_image")
+    for width, height in choices.sizes_by_name(model.sizes).values():
+        if not known.takes(width, height):
+            raise Refusal(
+                f"This model refuses {width}x{height}. It takes {', '.join(known.sizes[1:])}.",
+                field="sizes",
+            )
+
+
 def _request_image(job: Job, http: httpx2.Client, fields: dict[str, Any]) -> dict[str, Any]:
     # No response_format: some models refuse it, so we take whichever form comes.
     fields["prompt"] = job.order.prompt
-    if ratio := job.order.aspect_ratio or (job.model.sizes and next(iter(_sizes(job.model)))):
-        fields["size"] = "{}x{}".format(*_sizes(job.model)[ratio])
+    if size := choices.size_for(_sizes(job.model), job.order.aspect_ratio):
+        if openai_models.size_fields(job.model) == SizeFields.WIDTH_HEIGHT:
+            fields["width"], fields["height"] = size
+        else:
+            fields["size"] = "{}x{}".format(*size)
     if (path := job.stored_input) is None:
         with remote.submit(job, http, "images/generations", json=fields) as response:
             return remote.json_of(job, response)

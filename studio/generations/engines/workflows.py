@@ -1,4 +1,4 @@
-"""ComfyUI workflows: reading an export, guessing its inputs, and filling them in for a job."""
+"""ComfyUI workflows: reading an export, its secrets, and filling it in for a job."""
 
 import copy
 import json
@@ -7,17 +7,17 @@ import re
 import secrets
 from typing import Any
 
-from studio.generations.engines import Job, MediaModel, Refusal, choices
-
-Graph = dict[str, dict[str, Any]]
+from studio.generations.engines import Job, MediaModel, Refusal, choices, workflow_sizes
+from studio.generations.engines.workflow_graph import (
+    SECRET_INPUT,
+    Graph,
+    Workflow,
+    input_name,
+    node_of,
+)
 
 LARGEST_WORKFLOW = 2**20
-# What a job can put into a workflow, and the type of input that each one fits.
-ROLES: dict[str, type] = {"prompt": str, "image": str, "width": int, "height": int, "seed": int}
 LARGEST_SEED = 2**31 - 1
-_SEED_INPUTS = ("seed", "noise_seed")
-_TEXT_INPUTS = ("text", "prompt", "tags", "positive_prompt", "value", "string")
-_SECRET_INPUT = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 _RATIOS = ((1, 1), (4, 3), (3, 4), (3, 2), (2, 3), (16, 9), (9, 16))
 
 
@@ -51,7 +51,7 @@ def read(content: bytes) -> Graph:
 def _restore_whole_numbers(graph: Graph) -> None:
     """ComfyUI takes "512" and 512.0 for 512, and a job must still be able to set those."""
     for node in graph.values():
-        for name in node["inputs"].keys() & {"width", "height", *_SEED_INPUTS}:
+        for name in node["inputs"].keys() & {"width", "height", "seed", "noise_seed"}:
             if number := re.fullmatch(r"(\d{1,20})(\.0)?", str(node["inputs"][name])):
                 node["inputs"][name] = int(number[1])
 
@@ -64,109 +64,69 @@ def _is_node(node: object) -> bool:
     )
 
 
-def inputs(graph: Graph, kind: Any = str | int | float) -> dict[str, str]:
-    """The inputs that hold a plain value of that type, as "node.input", with a label for each."""
-    return {
-        f"{node_id}.{name}": f"{node['class_type']} #{node_id}: {name}"
-        + ("" if _SECRET_INPUT.search(name) else f" = {str(value)[:30]}")
-        for node_id, node in graph.items()
-        for name, value in node["inputs"].items()
-        if isinstance(value, kind)
-    }
+def of(model: MediaModel) -> Workflow:
+    return Workflow(model.workflow, model.output, model.options)
 
 
 def without_secrets(graph: Graph) -> Graph:
     graph = copy.deepcopy(graph)
     for node in graph.values():
         for name, value in node["inputs"].items():
-            if isinstance(value, str) and _SECRET_INPUT.search(name):
+            if isinstance(value, str) and SECRET_INPUT.search(name):
                 node["inputs"][name] = ""
     return graph
 
 
 def secrets_in(graph: Graph) -> list[str]:
     """Returns the values of the inputs that are named as secrets are."""
-    named = (binding for binding in inputs(graph, str) if _SECRET_INPUT.search(binding))
+    inputs = (item for node in graph.values() for item in node["inputs"].items())
+    named = (value for name, value in inputs if SECRET_INPUT.search(name))
     # A short one is more likely a musical key.
-    return [value for binding in named if len(value := _value(graph, binding)) > 5]
+    return [value for value in named if isinstance(value, str) and len(value) > 5]
 
 
-def input_name(binding: str) -> str:
-    return binding.partition(".")[2]
+def sizes(model: MediaModel) -> tuple[str, ...]:
+    """Returns the admin's sizes or, without any, the usual shapes at the workflow's pixel count.
 
-
-def _upstream(graph: Graph, side: str) -> list[str]:
-    """The nodes that feed one side of the samplers' conditioning, nearest first."""
-    other = "negative" if side == "positive" else "positive"
-    links = [node["inputs"].get(side) for node in graph.values()]
-    found: dict[str, None] = {}
-    for link in links:
-        if isinstance(link, list) and link and (source := str(link[0])) in graph.keys() - found:
-            found[source] = None
-            links.extend(value for name, value in graph[source]["inputs"].items() if name != other)
-    return list(found)
-
-
-def guess_bindings(graph: Graph) -> dict[str, str]:
-    def named(kind: type, *names: str) -> list[str]:
-        return [binding for binding in inputs(graph, kind) if input_name(binding) in names]
-
-    positive, negative = _upstream(graph, "positive"), _upstream(graph, "negative")
-
-    texts = {binding: binding.partition(".")[0] for binding in named(str, *_TEXT_INPUTS)}
-    candidates = {
-        "prompt": [binding for binding, node_id in texts.items() if node_id in positive]
-        + [binding for binding, node_id in texts.items() if node_id not in negative],
-        "image": named(str, "image"),
-        "width": named(int, "width"),
-        "height": named(int, "height"),
-        "seed": named(int, *_SEED_INPUTS),
-    }
-    return {role: found[0] for role, found in candidates.items() if found}
-
-
-def _value(graph: Graph, binding: str) -> Any:
-    node_id, _, name = binding.partition(".")
-    return graph[node_id]["inputs"][name]
-
-
-def sizes(model: MediaModel) -> dict[str, tuple[int, int]]:
-    """The admin's sizes or, without any, the usual shapes at the workflow's own pixel count."""
-    if not {"width", "height"} <= model.bindings.keys():
-        return {}
-    if model.sizes:
-        return choices.sizes_by_ratio(model.sizes)
-    width, height = (_value(model.workflow, model.bindings[side]) for side in ("width", "height"))
+    There are none if the output would not have them.
+    """
+    workflow = of(model)
+    bound = model.bindings.keys() >= set(workflow_sizes.SIDES)
+    if not bound or workflow_sizes.why_ignored(workflow, model.bindings):
+        return ()
+    pixels = workflow_sizes.sample_pixels(workflow, model.bindings)
 
     def side(ratio: float) -> int:
-        return max(1, round(math.sqrt(abs(width * height) * ratio) / 16)) * 16
+        return max(1, round(math.sqrt(pixels * ratio) / 16)) * 16
 
-    return {f"{x}:{y}": (side(x / y), side(y / x)) for x, y in _RATIOS}
+    usual = (f"{x}:{y}={side(x / y)}x{side(y / x)}" for x, y in _RATIOS)
+    return model.sizes or (choices.AUTO, *usual)
 
 
 def input_folder(model: MediaModel) -> str:
     """Where an input image goes. Only ComfyUI's own loaders are sure to find one in `temp`."""
-    node = model.workflow[model.bindings["image"].partition(".")[0]]
-    return "temp" if node["class_type"] in ("LoadImage", "LoadImageMask") else "input"
+    loaders = {of(model).kind(node_of(binding)) for binding in model.bindings["image"]}
+    return "temp" if loaders <= {"LoadImage", "LoadImageMask"} else "input"
 
 
 def filled_in(job: Job, image_name: str) -> Graph:
-    model, order = job.model, job.order
-    graph: Graph = copy.deepcopy(model.workflow)
+    model, order, workflow = job.model, job.order, of(job.model)
+    # An order has a seed unless the model gained that role while the order waited.
     seed = order.options.get("seed", secrets.randbelow(LARGEST_SEED))
-    by_role = {"prompt": order.prompt, "image": image_name, "seed": seed}
-    if order.aspect_ratio:
-        by_role["width"], by_role["height"] = sizes(model)[order.aspect_ratio]
-    values = {model.bindings[role]: by_role[role] for role in by_role.keys() & model.bindings}
+    values: dict[str, Any] = {}
+    for role, value in (("prompt", order.prompt), ("image", image_name), ("seed", seed)):
+        values |= dict.fromkeys(model.bindings.get(role, ()), value)
+    if size := choices.size_for(sizes(model), order.aspect_ratio):
+        values |= workflow_sizes.size_values(workflow, model.bindings, size)
     for binding, allowed in model.options.items():
-        chosen = order.options.get(input_name(binding), allowed[0])
-        is_text = isinstance(_value(graph, binding), str)
+        chosen = order.options.get(input_name(binding), choices.unquoted(allowed[0]))
+        is_text = isinstance(workflow.value(binding), str)
         values[binding] = chosen if is_text else choices.typed(chosen)
     # An identical graph would return another job's cached file.
-    for binding in inputs(graph, str):
-        if input_name(binding) == "filename_prefix":
+    for binding in workflow.inputs(*workflow.graph):
+        if input_name(binding) == "filename_prefix" and not workflow.source(binding):
             values[binding] = f"studio/{job.id}"
+    graph: Graph = copy.deepcopy(model.workflow)
     for binding, value in values.items():
-        node_id, _, name = binding.partition(".")
-        graph[node_id]["inputs"][name] = value
+        graph[node_of(binding)]["inputs"][input_name(binding)] = value
     return graph
