@@ -296,6 +296,10 @@ def test_the_listed_tools_break_no_known_client(assistant):
             *schemas_in(tool.get("outputSchema", {"type": "string"})),
         ):
             assert not {"$ref", "$defs", "anyOf", "oneOf", "allOf"} & set(schema)
+            if set(schema) == {"description"}:
+                # A result's value that can be null. Models are shown only the input schemas.
+                assert schema not in schemas_in(tool["inputSchema"])
+                continue
             assert isinstance(schema["type"], str)
             assert schema["type"] != "object" or "properties" in schema
             assert schema["type"] != "array" or "items" in schema

@@ -10,8 +10,11 @@ import jsonschema
 import pytest
 
 from studio.activity.models import Call
+from studio.generations.models import Generation
+from studio.tools.generate_arguments import GenerateArguments
 from tests.support import contract
 from tests.support.assistant import envelope, http, official_client, run
+from tests.support.engines import OpenAI
 from tests.support.installation import until
 from tests.support.pictures import opened, picture
 
@@ -20,7 +23,16 @@ def without(assistant, *hidden):
     return assistant.using({"X-MCP-Tools": ",".join(t for t in contract.ALL if t not in hidden)})
 
 
-def test_every_result_has_its_fields_and_fits_its_schema(assistant):
+def closed(schema):
+    """The schema as a typed client takes it, where a property that is not listed is lost."""
+    if "properties" in schema:
+        inner = {name: closed(each) for name, each in schema["properties"].items()}
+        return schema | {"properties": inner, "additionalProperties": False}
+    return schema | {"items": closed(schema["items"])} if "items" in schema else schema
+
+
+def test_every_result_has_its_fields_and_fits_its_schema(person):
+    assistant = person.key(budget=50)
     schemas = {tool["name"]: tool.get("outputSchema") for tool in assistant.tools()}
     state = "generationId status modelId prompt credits createdAt progress error outputUrl"
 
@@ -29,7 +41,7 @@ def test_every_result_has_its_fields_and_fits_its_schema(assistant):
         facts = json.loads(result["content"][0]["text"])
         assert set(fields.split()) <= set(facts)
         assert result.get("structuredContent") == (schemas[tool] and facts)
-        jsonschema.validate(facts, schemas[tool] or {})
+        jsonschema.validate(facts, closed(schemas[tool] or {}))
         return facts
 
     for model in check("list_models", "models")["models"]:
@@ -52,7 +64,9 @@ def test_every_result_has_its_fields_and_fits_its_schema(assistant):
     )
     which = {"generationId": started["generationId"].upper()}
     image = base64.b64encode(picture()).decode()
-    check("upload_input", "generationId status", imageBase64=image, **which)
+    Generation.objects.filter(pk=started["generationId"]).update(options={"width": 8, "seed": 7})
+    check("upload_input", "generationId status seed", imageBase64=image, wait=True, **which)
+    check("generate", "outputUrl error timedOut", modelId="qr-code", prompt="x", wait=True)
     check("wait_generation", state, **which)
     check("get_generation", state, **which)
     check("download_output", "outputUrl outputContentType outputUrlExpiresAt", **which)
@@ -97,7 +111,15 @@ def test_a_prompt_is_never_reinterpreted(assistant, prompt):
         ({"aspectRatio": "16:9"}, "Use 1:1"),
         ({"options": "wide"}, "expected an object"),
         ({"options": {"colour": "red"}}, "no option 'colour'"),
+        ({"options": {"others": [{"name": "colour", "value": "red"}]}}, "no option 'colour'"),
+        ({"options": {"others": "red"}}, "no option 'others'"),
+        ({"options": {"others": ["fit=cover"]}}, "an entry of others"),
+        ({"options": {"width": 1, "others": [{"name": "width", "value": "2"}]}}, "two different"),
         ({"inputGenerationId": "7"}, "must be a UUID"),
+        ({"inputs": ["upload"]}, "takes no input"),
+        ({"inputs": ["/home/me/cat.png"]}, '"upload" for a file'),
+        ({"inputs": ["upload", "upload"]}, "at most one"),
+        ({"inputs": ["upload"], "inputGenerationId": str(uuid.UUID(int=1))}, "only one of the two"),
         ({"modelId": "image-resize"}, "at least one of"),
         ({"modelId": "image-resize", "options": {"width": 0}}, "from 1 to 16384"),
         ({"modelId": "image-resize", "options": {"format": "a\0"}}, "one of png"),
@@ -107,6 +129,72 @@ def test_a_prompt_is_never_reinterpreted(assistant, prompt):
 def test_bad_arguments_are_named_and_cost_nothing(assistant, arguments, cause):
     assert cause in assistant.error("generate", **{"modelId": "qr-code", "prompt": "x"} | arguments)
     assert assistant.credits() == (100, 0)
+
+
+def test_options_as_a_strict_schema_has_them_sent(assistant):
+    others = [{"name": "colors", "value": "binary"}, {"name": "", "value": ""}]
+    options = {"width": None, "height": None, "format": "", "others": others}
+    generation_id = assistant.start("image-vectorize", options=options, inputs=[])
+    assert Generation.objects.get(pk=generation_id).options == {"colors": "binary"}
+
+
+def test_only_get_generation_echoes_a_long_prompt(assistant):
+    prompt = "0123456789" * 30
+    done = assistant.call("generate", modelId="qr-code", prompt=prompt, wait=True)
+    [listed] = assistant.call("list_generations")["generations"]
+    for state in (assistant.wait(done["generationId"]), listed):
+        assert (state["prompt"], state["promptTruncated"]) == (prompt[:200], True)
+    assert "prompt" not in done and assistant.state(done["generationId"])["prompt"] == prompt
+    assert assistant.wait(assistant.start(prompt=prompt[:200]))["promptTruncated"] is False
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [(0, 0), ("42", 42), (None, "absent"), ("random", "absent"), ("9" * 30, "absent")],
+)
+def test_the_seed_is_a_number_or_absent(assistant, stored, shown):
+    generation_id = assistant.reserve()["generationId"]
+    Generation.objects.filter(pk=generation_id).update(options={"seed": stored})
+    [listed] = assistant.call("list_generations")["generations"]
+    for state in (listed, assistant.state(generation_id), assistant.wait(generation_id, 0)):
+        assert state.get("seed", "absent") == shown
+
+
+def test_an_optional_image_can_be_uploaded(assistant):
+    with OpenAI() as engine:
+        order = {"modelId": engine.add_model(), "prompt": "add a hat", "inputs": ["upload"]}
+        started = assistant.call("generate", **order, wait=True)
+        assert (started["status"], started["uploadRequired"]) == ("reserved", True)
+        assert "uploadUrl" not in without(assistant, "upload_input").call("generate", **order)
+        http.put(started["uploadUrl"], content=picture()).raise_for_status()
+        assert assistant.output(started["generationId"])
+        assert [sent.path for sent in engine.requests("/v1/images")] == ["/v1/images/edits"]
+
+
+def test_inputs_takes_an_earlier_output_that_the_credential_may_know(person, assistant):
+    source = assistant.start(wait=True)
+    order = {"modelId": "image-resize", "options": {"width": 8}, "inputs": [source]}
+    resized = assistant.call("generate", **order)["generationId"]
+    assert opened(assistant.output(resized)).size == (8, 8)
+    assert "No such generation" in person.key("generate").error("generate", **order)
+
+
+def test_the_digest_covers_inputs_and_still_matches_stored_ones():
+    def digest(**arguments):
+        order = {"modelId": "photo", "prompt": "x", "options": {"width": 8}}
+        return GenerateArguments.read(order | arguments).digest()
+
+    source = "0f0e0d0c-0b0a-4908-8706-050403020100"
+    # As version 0.3.0 stored them.
+    plain, chained = (
+        "d8c378e53e8789b316fa60cf8e767af052307398d8f88644cd029d3df7921e84",
+        "6f83302ade100233732b226a852989c65bccdab0a898ef0fe29e608070291945",
+    )
+    assert digest() == digest(inputs=[]) == digest(inputs=[""], wait=True) == plain
+    assert digest(options={"others": [{"name": "width", "value": "8"}]}) == plain
+    assert digest(inputGenerationId=source) == digest(inputs=[source.upper()]) == chained
+    [uploading] = {digest(inputs=each) for each in (["upload"], " Upload", '["upload"]')}
+    assert uploading not in (plain, chained)
 
 
 def test_paging_and_filtering(assistant):

@@ -69,23 +69,30 @@ def earlier_result(buyer: Buyer) -> Generation | None:
 
 
 def start(
-    buyer: Buyer, listing: Listing, order: Order, image: files.Image | None = None
+    buyer: Buyer,
+    listing: Listing,
+    order: Order,
+    image: files.Image | None = None,
+    *,
+    will_upload: bool = False,
 ) -> Generation:
+    """Queues a generation, or reserves it if its input is required or promised but not here yet."""
     model, spec = listing.model, listing.spec
     order = spec.clean(order)
     listing.engine.check_order(model, order)
     price = 0 if buyer.free else model.credits
     if buyer.max_credits is not None and price > buyer.max_credits:
         raise Refusal(f"The price is {price}, above maxCredits of {buyer.max_credits}.")
-    if image is not None and spec.input == "none":
+    if (image is not None or will_upload) and spec.input == "none":
         raise Refusal("This model takes no input image.", field="image")
     stored = files.StoredInput() if image is None else files.store_input(image)
+    awaits_input = image is None and (will_upload or spec.input == "required")
     generation = Generation(
         owner_id=buyer.owner_id,
         credential_id=buyer.credential_id,
         model_id=model.pk,
         credits=price,
-        status=Status.RESERVED if spec.input == "required" and not stored.name else Status.QUEUED,
+        status=Status.RESERVED if awaits_input else Status.QUEUED,
         prompt=order.prompt,
         aspect_ratio=order.aspect_ratio,
         options=order.options,

@@ -7,7 +7,31 @@ from studio.ledger import book, budgets
 from studio.scopes import Scope
 from studio.tools.arguments import Arguments
 from studio.tools.call import Call
-from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, list_of, record, tool
+from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, list_of, record, tool, untyped
+
+_OPTION = record(
+    name=TEXT,
+    description=TEXT,
+    type=TEXT,
+    minimum=NUMBER,
+    maximum=NUMBER,
+    choices=list_of(TEXT),
+    default=untyped("Of the option's type."),
+)
+_MODEL = record(
+    id=TEXT,
+    name=TEXT,
+    description=TEXT,
+    workflow=TEXT,
+    credits=NUMBER,
+    prompt=TEXT,
+    promptRequired=FLAG,
+    inputRequired=FLAG,
+    inputAccepted=FLAG,
+    aspectRatios=list_of(TEXT),
+    options=list_of(_OPTION),
+    limits=record(promptCharacters=NUMBER, seconds=NUMBER, inputBytes=NUMBER, inputPixels=NUMBER),
+)
 
 
 def _describe(listing: catalog.Listing) -> Json:
@@ -38,20 +62,9 @@ def _describe(listing: catalog.Listing) -> Json:
     title="List models",
     summary="See the models and their prices",
     description="List the models you can generate with: each one's id, price in credits, what its "
-    "prompt is, whether it needs an input image, and its options, aspect ratios and limits. "
-    "Call this before generate.",
-    result={
-        "models": list_of(
-            record(
-                id=TEXT,
-                name=TEXT,
-                description=TEXT,
-                workflow=TEXT,
-                credits=NUMBER,
-                inputRequired=FLAG,
-            )
-        )
-    },
+    "prompt is, whether it needs or accepts an input image, and its options, aspect ratios and "
+    "limits. Call this before generate.",
+    result={"models": list_of(_MODEL)},
 )
 async def list_models(call: Call, arguments: Arguments) -> Json:
     limits = call.principal.limits
@@ -67,7 +80,13 @@ async def list_models(call: Call, arguments: Arguments) -> Json:
     description="Get the account's credits: balance can be spent now, and held is set aside for "
     "unfinished generations. budgetRemaining is what this credential may still spend in its "
     "budgetPeriod, or null if it has no budget.",
-    result={"balance": NUMBER, "held": NUMBER},
+    result={
+        "balance": NUMBER,
+        "held": NUMBER,
+        "budgetRemaining": untyped("An integer or null."),
+        "budget": NUMBER,
+        "budgetPeriod": TEXT,
+    },
 )
 async def get_credits(call: Call, arguments: Arguments) -> Json:
     principal, limits = call.principal, call.principal.limits

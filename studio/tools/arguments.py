@@ -11,7 +11,7 @@ from studio.errors import Refusal, quoted
 # What clients add for their own bookkeeping. The last is Cursor's stand-in for no arguments.
 _BOOKKEEPING = frozenset({"toolCallId", "sessionId", "chatInput", "action", "random_string"})
 # Any other keyword is refused by some client.
-_KEYWORDS = ("type", "description", "enum", "minimum", "maximum", "default", "properties")
+_KEYWORDS = ("type", "description", "enum", "minimum", "maximum", "default", "properties", "items")
 
 
 def _not_boolean(value: object) -> object:

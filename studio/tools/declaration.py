@@ -23,7 +23,8 @@ class Tool:
     # For the person who decides. The description is for the assistant.
     summary: str
     description: str
-    # The result's properties that are never null. None for a result with no structured part.
+    # Every property that the result can have, since typed clients drop the rest. None for a
+    # result with no structured part.
     result: Json | None
     may_wait: bool = False
     handler: Handler
@@ -70,6 +71,14 @@ def tool(
 
 
 TEXT, NUMBER, FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
+
+
+def untyped(description: str) -> Json:
+    """For a value of two types. A union breaks some clients, and one type fails validation."""
+    return {"description": description}
+
+
+TEXT_OR_NULL = untyped("Text or null.")
 
 
 def record(**properties: Json) -> Json:

@@ -18,39 +18,58 @@ from studio.scopes import Scope
 from studio.tools import links
 from studio.tools.arguments import Arguments, Id, Number, OneGeneration
 from studio.tools.call import Call
-from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, list_of, record, tool
+from studio.tools.declaration import FLAG, NUMBER, TEXT, TEXT_OR_NULL, Json, list_of, record, tool
 
 # Under the 60 seconds after which most clients give up.
 DEFAULT_WAIT = 45
 _PROGRESS_EVERY = 10
-_LISTED_PROMPT = 200
+_SHORT_PROMPT = 200
+
+Wait = Annotated[bool, Field(description=f"Wait up to {DEFAULT_WAIT} seconds for the result.")]
 
 _SUMMARY = {
     "generationId": TEXT,
     "status": TEXT,
     "modelId": TEXT,
-    "prompt": TEXT,
     "credits": NUMBER,
     "createdAt": TEXT,
     "progress": NUMBER,
+    "error": TEXT_OR_NULL,
+    "seed": NUMBER,
 }
+_CUT_PROMPT = {"prompt": TEXT, "promptTruncated": FLAG}
+AFTER_WAIT_SCHEMA = _SUMMARY | links.DOWNLOAD_SCHEMA | {"timedOut": FLAG}
 
 
-def _summary(generation: Generation, prompt: str) -> Json:
+def seed_of(generation: Generation) -> Json:
+    """Returns `seed` as a number, or nothing. An option that an admin offers is stored as text."""
+    with suppress(KeyError, ValueError):
+        seed = int(str(generation.options["seed"]))
+        # orjson writes no more than 64 bits.
+        if -(2**63) <= seed < 2**64:
+            return {"seed": seed}
+    return {}
+
+
+def _summary(generation: Generation) -> Json:
     return {
         "generationId": str(generation.pk),
         "status": generation.status,
         "modelId": generation.model_id,
-        "prompt": prompt,
         "credits": generation.credits,
         "createdAt": links.timestamp(generation.created_at),
         "progress": generation.progress,
         "error": generation.error or None,
+        **seed_of(generation),
     }
 
 
+def _cut(prompt: str) -> Json:
+    return {"prompt": prompt[:_SHORT_PROMPT], "promptTruncated": len(prompt) > _SHORT_PROMPT}
+
+
 def _state(call: Call, generation: Generation) -> Json:
-    return _summary(generation, generation.prompt) | links.download(call, generation)
+    return _summary(generation) | links.download(call, generation)
 
 
 async def _follow(call: Call, generation: Generation) -> None:
@@ -68,6 +87,7 @@ async def _follow(call: Call, generation: Generation) -> None:
 
 
 async def wait(call: Call, generation: Generation, seconds: float) -> Json:
+    """Returns the state, without the prompt, once it has ended or the time is up."""
     if generation.unfinished and seconds:
         if call.free_request:
             await call.free_request()
@@ -88,13 +108,15 @@ async def wait(call: Call, generation: Generation, seconds: float) -> Json:
     "read",
     title="Get a generation",
     summary="Check on a generation",
-    description="Get a generation's state right now. Its status is reserved (waits for an input "
-    "image), queued or processing, then completed, failed (see error) or cancelled. progress runs "
-    "from 0 to 100. To wait for the end, use wait_generation instead of polling.",
-    result=_SUMMARY | {"outputUrl": TEXT},
+    description="Get a generation's state right now, with its whole prompt. Its status is reserved "
+    "(waits for an input image), queued or processing, then completed, failed (see error) or "
+    "cancelled. progress runs from 0 to 100. To wait for the end, use wait_generation instead of "
+    "polling.",
+    result=_SUMMARY | links.DOWNLOAD_SCHEMA | {"prompt": TEXT},
 )
 async def get_generation(call: Call, arguments: OneGeneration) -> Json:
-    return _state(call, await in_thread(lambda: call.find(arguments.generation_id)))
+    generation = await in_thread(lambda: call.find(arguments.generation_id))
+    return _state(call, generation) | {"prompt": generation.prompt}
 
 
 class WaitArguments(OneGeneration):
@@ -110,12 +132,12 @@ class WaitArguments(OneGeneration):
     description="Wait until a generation is completed, failed or cancelled, and return its state. "
     "If timedOut is true it is still under way: call this again rather than generate again. "
     "A reserved generation does not start until it has its input image.",
-    result=_SUMMARY | {"outputUrl": TEXT, "timedOut": FLAG},
+    result=AFTER_WAIT_SCHEMA | _CUT_PROMPT,
     may_wait=True,
 )
 async def wait_generation(call: Call, arguments: WaitArguments) -> Json:
     generation = await in_thread(lambda: call.find(arguments.generation_id))
-    return await wait(call, generation, arguments.timeout_seconds)
+    return await wait(call, generation, arguments.timeout_seconds) | _cut(generation.prompt)
 
 
 def _download(call: Call, arguments: OneGeneration) -> list[Json]:
@@ -157,15 +179,13 @@ def _page(call: Call, arguments: ListArguments) -> Json:
     found = reading.newest_first(call.principal.owner_id, arguments.cursor)
     if arguments.status:
         found = found.filter(status=arguments.status)
-    brief = found.only("status", "model_id", "credits", "created_at", "progress", "error")
-    rows = list(brief.annotate(opening=Left("prompt", _LISTED_PROMPT + 1))[: arguments.limit + 1])
+    brief = found.only(
+        "status", "model_id", "credits", "created_at", "progress", "error", "options"
+    )
+    rows = list(brief.annotate(opening=Left("prompt", _SHORT_PROMPT + 1))[: arguments.limit + 1])
     page = rows[: arguments.limit]
     return {
-        "generations": [
-            _summary(row, row.opening[:_LISTED_PROMPT])
-            | {"promptTruncated": len(row.opening) > _LISTED_PROMPT}
-            for row in page
-        ],
+        "generations": [_summary(row) | _cut(row.opening) for row in page],
         "nextCursor": str(page[-1].pk) if len(rows) > len(page) else None,
     }
 
@@ -178,7 +198,7 @@ def _page(call: Call, arguments: ListArguments) -> Json:
     summary="Browse all generations",
     description="List the account's generations, newest first, with long prompts cut short. "
     "nextCursor is null on the last page.",
-    result={"generations": list_of(record(**_SUMMARY))},
+    result={"generations": list_of(record(**_SUMMARY, **_CUT_PROMPT)), "nextCursor": TEXT_OR_NULL},
 )
 async def list_generations(call: Call, arguments: ListArguments) -> Json:
     return await in_thread(lambda: _page(call, arguments))

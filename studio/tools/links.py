@@ -14,9 +14,11 @@ from studio.errors import Refusal
 from studio.generations.models import Generation
 from studio.tools.access import NO_NARROWING, decide
 from studio.tools.call import Call
-from studio.tools.declaration import Json, Tool
+from studio.tools.declaration import TEXT, Json, Tool
 
 DOWNLOAD_LIFETIME = timedelta(minutes=15)
+DOWNLOAD_SCHEMA = {"outputUrl": TEXT, "outputContentType": TEXT, "outputUrlExpiresAt": TEXT}
+UPLOAD_SCHEMA = {"uploadUrl": TEXT, "uploadUrlExpiresAt": TEXT}
 
 
 def timestamp(moment: datetime) -> str:

@@ -23,7 +23,8 @@ Scope Studio generates images, audio and video. Each generation costs the user c
 To finish a job:
 1. Call list_models and choose a model. It says what the prompt is and which options exist.
 2. Call generate. It returns a generationId at once. Give an idempotencyKey, so that a retry is \
-not charged twice.
+not charged twice. To edit the user's own image, choose a model with inputAccepted and pass \
+inputs: ["upload"].
 3. If uploadRequired is true, send the image with upload_input or to uploadUrl. If you cannot read \
 the file, give uploadUrl to the user: it opens a file picker.
 4. Call wait_generation until the status is completed, failed or cancelled. timedOut is no \

@@ -5,10 +5,8 @@ import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
-from typing import Annotated, Any
 
-import orjson
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from studio.core.database import write_in_thread
 from studio.errors import Refusal
@@ -19,70 +17,32 @@ from studio.generations.specs import Order
 from studio.ledger.book import TooFewCredits
 from studio.scopes import Scope
 from studio.tools import following, links
-from studio.tools.arguments import Arguments, Id, Number, OneGeneration
+from studio.tools.arguments import OneGeneration
 from studio.tools.call import Call
 from studio.tools.declaration import FLAG, NUMBER, TEXT, Json, tool
+from studio.tools.generate_arguments import GenerateArguments
 
 _PIECE = 2**16
 _LOOKS_LIKE_A_PATH = re.compile(r"\s*(?:[~.]|[A-Za-z]:\\|\w+://)|[^,]{1,500}\.\w{3,4}\s*\Z")
-
-Wait = Annotated[
-    bool, Field(description=f"Wait up to {following.DEFAULT_WAIT} seconds for the result.")
-]
-_STARTED = {"generationId": TEXT, "status": TEXT, "outputUrl": TEXT, "timedOut": FLAG}
-
-
-def _object_from_text(value: object) -> object:
-    try:
-        return orjson.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError('expected an object, like {"width": 512}') from None
-
-
-class GenerateArguments(Arguments):
-    model_id: str = Field(max_length=100, description="A model's id, from list_models.")
-    prompt: str = Field("", description="What the model says its prompt is.")
-    aspect_ratio: str = Field("", description="One of the model's aspectRatios, like 16:9.")
-    options: Annotated[dict[str, Any], BeforeValidator(_object_from_text)] = Field(
-        default_factory=dict,
-        description="The model's own options, by name. It may have others than these, or none.",
-        json_schema_extra={"properties": {"width": NUMBER, "height": NUMBER, "format": TEXT}},  # type: ignore[dict-item]
-    )
-    input_generation_id: Id | None = Field(
-        None, description="Use this earlier generation's image as the input."
-    )
-    max_credits: Number | None = Field(None, ge=0, description="Refuse if the price is higher.")
-    idempotency_key: Annotated[
-        str, BeforeValidator(lambda value: str(value) if type(value) is int else value)
-    ] = Field(
-        "",
-        max_length=200,
-        description="Any unique text. A repeat with the same arguments returns the first "
-        "generation and is not charged again.",
-    )
-    wait: Wait = False
 
 
 def _order(call: Call, arguments: GenerateArguments) -> Generation:
     principal = call.principal
     order = Order(arguments.prompt, arguments.aspect_ratio, arguments.options)
-    # `wait` is left out: it changes how the reply comes, not what is made.
-    request = arguments.model_dump(exclude={"wait", "idempotency_key", "options"})
-    options = {k: str(v) for k, v in arguments.options.items() if v is not None and v != ""}
     buyer = ordering.Buyer(
         principal.owner_id,
         principal.credential_id,
         arguments.max_credits,
         arguments.idempotency_key,
-        ordering.digest_of(request, options),
+        arguments.digest(),
     )
     if earlier := ordering.earlier_result(buyer):
         return earlier
     listing = catalog.find(arguments.model_id, principal.limits)
-    if source := arguments.input_generation_id:
+    if source := arguments.source_id:
         image = ordering.output_as_input(call.find_to_act_on(source))
         return ordering.start(buyer, listing, order, image)
-    return ordering.start(buyer, listing, order)
+    return ordering.start(buyer, listing, order, will_upload=arguments.will_upload)
 
 
 def _order_and_explain(call: Call, arguments: GenerateArguments) -> Generation:
@@ -110,13 +70,11 @@ async def _turn_to_decode(call: Call, tool_name: str) -> AsyncIterator[None]:
 
 
 async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
-    result: Json = {"generationId": str(generation.pk), "status": generation.status}
     waitable = generation.status != Status.RESERVED and not generation.deleted
     if wait and waitable and call.may_use("wait_generation"):
-        result = await following.wait(call, generation, following.DEFAULT_WAIT)
-        # The caller has just sent it, and it may be very long.
-        del result["prompt"]
-    return result
+        return await following.wait(call, generation, following.DEFAULT_WAIT)
+    started = {"generationId": str(generation.pk), "status": generation.status}
+    return started | following.seed_of(generation)
 
 
 @tool(
@@ -126,17 +84,16 @@ async def _outcome(call: Call, generation: Generation, wait: bool) -> Json:
     title="Generate",
     summary="Start work, spending credits",
     description="Start a generation and return its generationId. Its price in credits is held now, "
-    "spent if it completes and refunded otherwise. If uploadRequired is true, it waits up to an "
-    "hour for an input image: PUT the file's bytes to uploadUrl, have the user open uploadUrl, or "
-    "call upload_input. Then follow it with wait_generation.",
-    result=_STARTED | {"credits": NUMBER, "uploadRequired": FLAG, "uploadUrl": TEXT},
+    "spent if it completes and refunded otherwise. To edit the user's photo or file, pass inputs: "
+    '["upload"], or the model may draw from the prompt alone. If uploadRequired is true, it waits '
+    "up to an hour for an input image: PUT the file's bytes to uploadUrl, have the user open "
+    "uploadUrl, or call upload_input. Then follow it with wait_generation.",
+    result=following.AFTER_WAIT_SCHEMA | links.UPLOAD_SCHEMA | {"uploadRequired": FLAG},
     may_wait=True,
 )
 async def generate(call: Call, arguments: GenerateArguments) -> Json:
     work = partial(_order_and_explain, call, arguments)
-    async with (
-        _turn_to_decode(call, "generate") if arguments.input_generation_id else nullcontext()
-    ):
+    async with _turn_to_decode(call, "generate") if arguments.source_id else nullcontext():
         generation = await write_in_thread(work, call.principal.owner_id)
     reserved = generation.status == Status.RESERVED
     return (
@@ -149,7 +106,7 @@ async def generate(call: Call, arguments: GenerateArguments) -> Json:
 class UploadArguments(OneGeneration):
     image_base64: str = Field(description="The image file as base64, plain or as a data URL.")
     content_type: str = Field("", description="Optional: the type is judged from the bytes.")
-    wait: Wait = False
+    wait: following.Wait = False
 
 
 def _decoded(text: str) -> Iterator[bytes]:
@@ -193,7 +150,7 @@ def _upload(call: Call, arguments: UploadArguments) -> Generation:
     description=f"Give a reserved generation its input image ({INPUT_FORMATS}), which starts it. "
     "Use this for small images whose bytes you have. For a file on disk or a large image, use the "
     "uploadUrl that generate returned.",
-    result=_STARTED,
+    result=following.AFTER_WAIT_SCHEMA,
     may_wait=True,
 )
 async def upload_input(call: Call, arguments: UploadArguments) -> Json:
