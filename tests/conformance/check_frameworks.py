@@ -4,12 +4,15 @@ import ast
 import json
 import re
 import shlex
+import subprocess
 import textwrap
 
 import pytest
 
 from studio.dashboard import snippets
+from studio.generations.models import Generation
 from tests.support import contract, venvs
+from tests.support.installation import ROOT
 
 QUIET = {
     "LANGSMITH_TRACING": "false",
@@ -80,6 +83,26 @@ def test_generating_and_a_long_wait(workstation, prepare, assistant, framework):
     assert ast.literal_eval("".join(listed)) == contract.ALL
     assert assistant.output(json.loads(started)["generationId"]).startswith(b"\x89PNG")
     assert json.loads(waited)["timedOut"] is True
+
+
+def printed_by(script, package, assistant):
+    command = [venvs.install(package), ROOT / "tests/clients" / script, assistant.url]
+    return json.loads(
+        subprocess.check_output(command, env=QUIET | {"STUDIO_KEY": assistant.secret}, timeout=120)
+    )
+
+
+def test_strict_schemas_can_hold_any_option(assistant):
+    printed = printed_by("strict_agent.py", "openai-agents", assistant)
+    # It leaves the two tools without arguments as they are.
+    assert printed["strict"] == contract.ALL[2:]
+    generation = Generation.objects.get(pk=printed["started"]["generationId"])
+    assert generation.options == {"width": 8, "height": 8, "fit": "cover"}
+
+
+def test_a_typed_client_keeps_every_property(assistant):
+    for sent, typed in printed_by("typed_client.py", "fastmcp", assistant):
+        assert sent == typed
 
 
 @pytest.mark.parametrize("framework", ["LangChain", "Pydantic AI", "FastMCP"])
