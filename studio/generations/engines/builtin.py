@@ -68,6 +68,13 @@ class ImageResize(Engine):
                 _side("width", "Width in pixels. One side alone keeps the proportions."),
                 _side("height", "Height in pixels."),
                 Option(
+                    "fit",
+                    "With both sides: contain keeps the whole picture and its proportions, so one "
+                    "side may come out shorter; cover crops to the exact size; stretch distorts.",
+                    choices=("contain", "cover", "stretch"),
+                    default="contain",
+                ),
+                Option(
                     "format",
                     "By default, the format of the input.",
                     choices=("png", "jpeg", "jpg", "webp", "gif", "avif"),
@@ -76,7 +83,7 @@ class ImageResize(Engine):
         )
 
     def check_order(self, model: MediaModel, order: Order) -> None:
-        if not order.options:
+        if not order.options.keys() & {"width", "height", "format"}:
             raise Refusal("Give at least one of the options width, height and format.")
         require_within_pixel_limit(order.options.get("width", 1), order.options.get("height", 1))
 
@@ -88,6 +95,7 @@ class ImageResize(Engine):
             target=job.output.name,
             width=options.get("width"),
             height=options.get("height"),
+            fit=options.get("fit", "contain"),
             format=options.get("format", job.input_format).replace("jpg", "jpeg"),
         )
 

@@ -1,73 +1,26 @@
-"""Decodes, cleans, resizes and previews raster images. Paths are in the job's folder."""
+"""Cleans, resizes and previews raster images. Paths are in the job's folder."""
 
-import io
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import filetype
-from PIL import Image, ImageCms, ImageOps, JpegImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageOps, JpegImagePlugin
 
 from studio.errors import Refusal
 from studio.generations.media import PREVIEW_FILE
-from studio.generations.media.limits import INPUT_FORMATS, require_within_pixel_limit
+from studio.generations.media.decoding import decode
+from studio.generations.media.limits import require_within_pixel_limit
+from studio.generations.media.orientation import upright
+from studio.generations.media.srgb import as_srgb
 
 _PREVIEW_SIDE = 512
 # Still under 100 KB as base64.
 _PREVIEW_BYTES = 70_000
-_FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "AVIF"]
 _LONGEST_SIDE = {"webp": 16383, "jpeg": 65500, "gif": 65535}
 # In pixels. So small a photo costs little as PNG, which every engine takes.
 _LARGEST_ALWAYS_PNG = 512 * 512
 # OpenAI refuses an image of 50 MB.
 _LARGEST_PNG_BYTES = 45_000_000
 _FINE_JPEG = {"quality": 92}
-
-# `_open` applies our own limit, with a better message.
-Image.MAX_IMAGE_PIXELS = None
-
-
-def _formats_for(path: str) -> list[str]:
-    if filetype.guess_mime(path) != "image/heic":
-        return _FORMATS
-    try:
-        import pillow_heif
-    except ImportError:
-        raise Refusal(
-            f"This server lacks the heic extra, so it cannot read HEIC. Send {INPUT_FORMATS}."
-        ) from None
-    pillow_heif.register_heif_opener()
-    return ["HEIF"]
-
-
-def _open(path: str, *, limited: bool = True) -> Image.Image:
-    try:
-        image = Image.open(path, formats=_formats_for(path))
-        if limited:
-            require_within_pixel_limit(*image.size)
-        image.load()
-    except UnidentifiedImageError:
-        raise Refusal(f"That is not an image we can read. Send {INPUT_FORMATS}.") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError):
-        raise Refusal("The image is damaged or cut short.") from None
-    return image
-
-
-def _as_srgb(image: Image.Image) -> Image.Image:
-    """Plain 8-bit pixels that look the same once the colour profile is gone."""
-    profile = image.info.get("icc_profile")
-    if image.mode.startswith("I"):
-        image = image.point(lambda value: value / 257).convert("L")
-    mode = "RGBA" if image.has_transparency_data else "RGB"
-    if profile and image.mode in ("RGB", "RGBA", "CMYK"):
-        with suppress(ImageCms.PyCMSError):
-            own, srgb = ImageCms.getOpenProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
-            output = image.mode.replace("CMYK", "RGB")
-            image = ImageCms.profileToProfile(image, own, srgb, outputMode=output) or image
-    # A copy even if the mode is right, since an opened file's reader relies on its `info`.
-    plain = image.convert(mode)
-    plain.info = {}
-    return plain
 
 
 def _on_white(image: Image.Image) -> Image.Image:
@@ -94,11 +47,11 @@ def normalize(source: str, target: str) -> tuple[str, str]:
 
     Returns the format that it came in, and the extension of what was written.
     """
-    image = _open(source)
+    image = decode(source)
     original, quality = (image.format or "png").lower(), _jpeg_quality(image, source)
     original = {"mpo": "jpeg", "heif": "jpeg"}.get(original, original)
-    ImageOps.exif_transpose(image, in_place=True)
-    image = _as_srgb(image)
+    image = upright(image)
+    image = as_srgb(image)
     fits_jpeg = image.mode == "RGB" and max(image.size) <= _LONGEST_SIDE["jpeg"]
     if not (quality and fits_jpeg):
         image.save(target, "PNG", compress_level=1)
@@ -109,11 +62,11 @@ def normalize(source: str, target: str) -> tuple[str, str]:
 
 
 def as_png(source: str, target: str) -> None:
-    _open(source).save(target, "PNG", compress_level=1)
+    decode(source).save(target, "PNG", compress_level=1)
 
 
 def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None:
-    image = _as_srgb(image)
+    image = as_srgb(image)
     image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
     image.save(target, "PNG")
     for quality in (85, 60, 35, 10):
@@ -123,19 +76,31 @@ def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None
 
 def preview(source: str) -> None:
     """An output may have any size. If memory runs out, the caller does without a preview."""
-    write_preview(_open(source, limited=False))
+    write_preview(upright(decode(source, limited=False)))
 
 
-def resize(source: str, target: str, width: int | None, height: int | None, format: str) -> None:
-    image = _open(source)
-    scale = width / image.width if width else (height or image.height) / image.height
-    size = (
-        width or max(1, round(image.width * scale)),
-        height or max(1, round(image.height * scale)),
-    )
+def _resized_size(
+    image: Image.Image, width: int | None, height: int | None, fit: str
+) -> tuple[int, int]:
+    if width and height and fit != "contain":
+        return width, height
+    sides = zip((width, height), image.size, strict=True)
+    scale = min((wanted / own for wanted, own in sides if wanted), default=1)
+    return max(1, round(image.width * scale)), max(1, round(image.height * scale))
+
+
+def resize(
+    source: str, target: str, width: int | None, height: int | None, fit: str, format: str
+) -> None:
+    """`fit` is contain, cover or stretch. It matters only when both sides are given."""
+    image = decode(source)
+    size = _resized_size(image, width, height, fit)
     require_within_pixel_limit(*size)
     if max(size) > _LONGEST_SIDE.get(format, 2**16):
         raise Refusal(f"A side of {max(size)} pixels is too long for {format}.")
-    image = image.resize(size, Image.Resampling.LANCZOS)
+    if fit == "cover" and width and height:
+        image = ImageOps.fit(image, size, Image.Resampling.LANCZOS)
+    else:
+        image = image.resize(size, Image.Resampling.LANCZOS)
     (_on_white(image) if format == "jpeg" else image).save(target, format, quality=90)
     write_preview(image)
