@@ -31,6 +31,7 @@ running: set[Job] = set()
 
 _HEARTBEAT_SECONDS = 0.5
 _PREVIEW_SECONDS = 60
+_AUDIO_CHECK_SECONDS = 60
 # What the bytes say, and the type and extension under which we serve them.
 _OUTPUT_TYPES = {
     "image/png": ("image/png", "png"),
@@ -116,6 +117,8 @@ def _produce(generation: Generation, listing: Listing) -> bool:
             files.copy_out(generation.input_file, job.stored_input)
         listing.engine.run(job)
         content_type, extension = _checked_output(job)
+        if content_type.startswith("audio"):
+            _require_samples(job)
         preview_file = _stored_preview(job, content_type)
         try:
             output_file = job.store(job.output, extension)
@@ -133,6 +136,13 @@ def _produce(generation: Generation, listing: Listing) -> bool:
     else:
         files.discard(output_file, preview_file)
     return completed
+
+
+def _require_samples(job: Job) -> None:
+    """Refuses empty audio. A check that cannot finish does not cost the result."""
+    with suppress(sandbox.Exhausted, OSError):
+        check = "studio.generations.media.audio:require_samples"
+        sandbox.run(check, {"source": job.output.name}, job.folder, _AUDIO_CHECK_SECONDS)
 
 
 def _stored_preview(job: Job, content_type: str) -> str:

@@ -30,8 +30,9 @@ from tests.support.loopback import StandIn
 from tests.support.pictures import picture
 
 SECRET = "sk-the-engines-own-secret"
-MP3 = b"ID3\x04\0\0\0\0\0\0" + bytes(400)
 PREVIEW_FRAME = b"\x82\x02\x00\x01"
+# A tag, and ten frames of silence.
+MP3 = b"ID3\x04\0\0\0\0\0\0" + (b"\xff\xfb\x90\x00" + bytes(413)) * 10
 
 WORKFLOW = {
     "3": {
