@@ -39,12 +39,14 @@ def heard(sound):
 
 def test_the_words_come_back(assistant):
     generation_id = assistant.start(
-        "speech", "Good morning. The children are playing in the garden today."
+        "speech", "# Good morning\nThe **children** are playing in the [[garden]] today, for $5."
     )
     until(lambda: assistant.state(generation_id)["progress"] > 0, 100)
-    words = {"good", "morning", "children", "playing", "garden", "today"}
-    assert len(words & heard(assistant.output(generation_id))) >= 4
+    words = {"good", "morning", "children", "playing", "garden", "today", "dollars"}
+    assert len(words & heard(assistant.output(generation_id))) >= 5
     assert "no words" in assistant.error("generate", modelId="speech", prompt="…")
+    assert "Chinese script" in assistant.error("generate", modelId="speech", prompt="你好")
+    assert assistant.credits() == (99, 0)
 
 
 def test_a_long_text_without_punctuation_fits_in_memory(assistant):

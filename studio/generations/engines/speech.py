@@ -9,6 +9,7 @@ from django.conf import settings
 
 from studio.core.outbound import http_client
 from studio.generations.engines import Engine, Job, MediaModel, Order, Refusal, Spec
+from studio.generations.media.speech import scripts
 
 _VOICES = "https://huggingface.co/rhasspy/piper-voices/resolve/main"
 _VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(x_low|low|medium|high)")
@@ -19,6 +20,11 @@ def _voice_files(model: MediaModel) -> list[Path]:
     return [settings.VOICES_DIR / f"{model.remote_model}{end}" for end in (".onnx.json", ".onnx")]
 
 
+def _locale(model: MediaModel) -> str:
+    """Returns the voice's language and region, like en_US."""
+    return model.remote_model.partition("-")[0]
+
+
 class Speech(Engine):
     label = "Piper speech"
     settings = ("remote_model",)
@@ -26,15 +32,15 @@ class Speech(Engine):
     outputs = ("audio",)
 
     def spec(self, model: MediaModel) -> Spec:
-        return Spec("text-to-audio", "The text to speak.", 10_000)
+        prompt = f"The text to speak, in the voice's language ({_locale(model)}). Markdown is fine."
+        return Spec("text-to-audio", prompt, 10_000)
 
     def check_settings(self, model: MediaModel) -> None:
         if not _VOICE_NAME.fullmatch(model.remote_model):
             raise Refusal("Name a Piper voice, like en_US-ljspeech-medium.", field="remote_model")
 
     def check_order(self, model: MediaModel, order: Order) -> None:
-        if not any(character.isalnum() for character in order.prompt):
-            raise Refusal("The prompt holds no words to speak.", field="prompt")
+        scripts.require_readable(order.prompt, _locale(model))
 
     def problem(self, model: MediaModel) -> str:
         return "" if find_spec("piper") else "Piper is not installed. Install the speech extra."
@@ -50,6 +56,7 @@ class Speech(Engine):
         job.isolated(
             "studio.generations.media.voice:speak",
             text=job.order.prompt,
+            locale=_locale(job.model),
             voice_file=str(files[-1]),
             target=job.output.name,
             start_percent=job.progress,

@@ -1,22 +1,18 @@
 """Speaks text with a Piper voice."""
 
-import re
-import textwrap
 import wave
 
 from piper import PiperVoice
 
 from studio.errors import Refusal
 from studio.generations.media.child import report_progress
+from studio.generations.media.speech.sentences import spoken_sentences
 
-# Memory grows with the square of a sentence: 1,000 characters without a stop took 1.5 GB.
-_LONGEST_PIECE = 250
 _PAUSE_SECONDS = 0.2
 
 
-def speak(text: str, voice_file: str, target: str, start_percent: int) -> None:
-    sentences = re.split(r"(?<=[.!?])\s+|\n\s*\n", text)
-    pieces = [piece for sentence in sentences for piece in textwrap.wrap(sentence, _LONGEST_PIECE)]
+def speak(text: str, locale: str, voice_file: str, target: str, start_percent: int) -> None:
+    pieces = spoken_sentences(text, locale)
     voice = PiperVoice.load(voice_file)
     rate = voice.config.sample_rate
     with wave.open(target, "wb") as sound:
