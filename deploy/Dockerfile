@@ -5,6 +5,11 @@ FROM python:3.11-slim
 # Add heic and speech here if you want them. Both bring GPL code into the image, as PyAV does.
 ARG EXTRAS=postgres,redis,s3
 
+# So that svg-render can draw emoji.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends fonts-noto-color-emoji \
+    && rm -r /var/lib/apt/lists
+
 COPY pyproject.toml README.md /source/
 COPY studio /source/studio
 COPY templates /source/templates

@@ -111,7 +111,7 @@ def test_an_svg_that_exhausts_memory_fails_alone(assistant):
     [
         ({"width": 32}, (32, 16), "PNG"),
         ({"height": 64, "format": "JPG"}, (128, 64), "JPEG"),
-        ({"width": 10, "height": 10, "format": "webp"}, (10, 10), "WEBP"),
+        ({"width": 10, "height": 10, "format": "webp"}, (10, 5), "WEBP"),
         ({"format": "avif"}, (64, 32), "AVIF"),
     ],
 )

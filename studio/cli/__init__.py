@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError
 
 from studio import __version__
-from studio.cli import activity, keys, models, operations, people, preview, serving
+from studio.cli import activity, fonts, keys, models, operations, people, preview, serving
 from studio.core.logs import redact
 from studio.errors import Refusal
 
@@ -21,6 +21,7 @@ from studio.errors import Refusal
         keys.key,
         preview.preview,
         models.model,
+        fonts.font,
         activity.activity,
         operations.doctor,
         operations.backup,

@@ -2,7 +2,7 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from studio.dashboard.console import bulk, clients, everyone, models, people, policy, status
+from studio.dashboard.console import bulk, clients, everyone, fonts, models, people, policy, status
 from studio.dashboard.console import credits as grants
 from studio.dashboard.views import (
     activity,
@@ -72,6 +72,8 @@ _admin: list[URLPattern | URLResolver] = [
     path("model/<slug:model_id>/", models.edit, name="admin-model"),
     path("model/<slug:model_id>/test/", models.test, name="admin-model-test"),
     path("model/<slug:model_id>/remove/", models.remove, name="admin-model-remove"),
+    path("fonts/", fonts.listing, name="admin-fonts"),
+    path("fonts/<slug:font_id>/remove/", fonts.remove, name="admin-font-remove"),
     path("activity/", activity.listing, {"everyone": True}, name="admin-activity"),
     path("activity/export/", activity.download, {"everyone": True}, name="admin-activity-export"),
     path("settings/", policy.settings, name="admin-settings"),

@@ -198,6 +198,20 @@ class Generation(models.Model):
         return f"{self.model_id}-{self.pk.hex[:8]}.{self.output_file.rpartition('.')[2]}"
 
 
+class Font(models.Model):
+    """A font file that an admin added. In the database, every machine and backup has it."""
+
+    id = models.CharField(primary_key=True, max_length=64)  # The SHA-256 of its content.
+    family = models.CharField(max_length=100)
+    styles = models.CharField(max_length=200)
+    content = models.BinaryField()
+    added_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def name(self) -> str:
+        return f"{self.family} {self.styles}"
+
+
 class StorageUse(models.Model):
     """The running sum of a person's stored inputs and outputs."""
 

@@ -1,15 +1,24 @@
 """The four models that need no server and no download."""
 
-import segno
+import threading
+from contextlib import suppress
 
+import segno
+from django.db import close_old_connections
+
+from studio.generations import files, fonts
 from studio.generations.engines import Engine, Job, MediaModel, Option, Order, Refusal, Spec
-from studio.generations.media import PREVIEW_FILE, svg
+from studio.generations.media import PREVIEW_FILE, sandbox
 from studio.generations.media.limits import require_within_pixel_limit
 from studio.generations.specs import LONGEST_PROMPT
 
 _QR_BYTES = 2953
 _QR_SIDE = 512
 _MEDIA = "studio.generations.media"
+_SVG = f"{_MEDIA}.svg.render"
+# Checking an order holds one of the web process's threads, so it is brief and few do it at once.
+_SVG_CHECK_SECONDS, _SVG_CHECK_WAIT_SECONDS = 2, 0.25
+_svg_checks = threading.Semaphore(2)
 
 
 def _side(name: str, description: str) -> Option:
@@ -42,21 +51,31 @@ class SvgRender(Engine):
     def spec(self, model: MediaModel) -> Spec:
         return Spec(
             "text-to-image",
-            "Complete SVG source, starting with <svg. Files and URLs in it are not loaded.",
+            "Complete SVG source, starting with <svg. Files and URLs in it are not loaded, and an "
+            f"animation is drawn as it ends. Fonts: {', '.join(fonts.families())}.",
             LONGEST_PROMPT,
             options=(_side("width", "Width in pixels. By default, the SVG's own."),),
         )
 
     def check_order(self, model: MediaModel, order: Order) -> None:
-        svg.checked(order.prompt, order.options.get("width"))
+        """Checks in the sandbox. What is too slow for that is refused by its job, and refunded."""
+        if not _svg_checks.acquire(timeout=_SVG_CHECK_WAIT_SECONDS):
+            return
+        try:
+            with suppress(sandbox.Exhausted), files.scratch() as folder:
+                sandbox.run(f"{_SVG}:check", _svg_arguments(order), folder, _SVG_CHECK_SECONDS)
+        finally:
+            _svg_checks.release()
 
     def run(self, job: Job) -> None:
-        job.isolated(
-            f"{_MEDIA}.vectors:render",
-            source=job.order.prompt,
-            target=job.output.name,
-            width=job.order.options.get("width"),
-        )
+        job.isolated(f"{_SVG}:render", target=job.output.name, **_svg_arguments(job.order))
+
+
+def _svg_arguments(order: Order) -> dict[str, object]:
+    font_files = fonts.local_files()
+    # The sandbox needs no pooled connection meanwhile.
+    close_old_connections()
+    return {"source": order.prompt, "width": order.options.get("width"), "font_files": font_files}
 
 
 class ImageResize(Engine):
@@ -109,7 +128,7 @@ class ImageVectorize(Engine):
 
     def run(self, job: Job) -> None:
         job.isolated(
-            f"{_MEDIA}.vectors:trace",
+            f"{_MEDIA}.tracing:trace",
             source=str(job.stored_input),
             target=job.output.name,
             colors=job.order.options["colors"],

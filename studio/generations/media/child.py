@@ -1,39 +1,93 @@
-"""The sandbox's far side: sets the limits, calls the function, writes its reply."""
+"""The sandbox's far side: a process that forks one child for each call.
 
+It loads the libraries once, so that a call need not. It never reads a call's arguments or files,
+so no child inherits anything of another's.
+"""
+
+import importlib
 import json
 import os
 import pkgutil
 import resource
 import signal
+import socket
 import sys
+import traceback
+from functools import cache
 from pathlib import Path
 
 from studio.errors import Refusal
 
 MEMORY_LIMIT = 2 * 2**30
 PROGRESS_FILE = "progress"
+REQUEST_FILE = "request.json"
 REPLY_FILE = "reply.json"
+# Each has a `warm_up` function. Any other module is imported by the child that needs it.
+PRELOADED = ("studio.generations.media.images", "studio.generations.media.svg.render")
+# Its memory is given back once nobody has called for this long.
+_IDLE_SECONDS = 300
 
 
 def report_progress(percent: int) -> None:
     Path(PROGRESS_FILE).write_text(str(percent))
 
 
-def main(function: str, request_file: str, seconds: str) -> None:
-    # Ends this process even if its parent was killed and cannot.
-    signal.alarm(int(seconds))
+def _answer(line: socket.socket) -> None:
+    """Runs one call. The line brings its folder, and takes back our pid and then any errors."""
+    os.dup2(line.fileno(), sys.stderr.fileno())
+    line.sendall(b"%d\n" % os.getpid())
+    os.chdir(line.makefile("rb").read())
+    request = json.loads(Path(REQUEST_FILE).read_text())
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # Ends this process even if its caller was killed and cannot.
+    signal.alarm(request["seconds"])
     # Requests come first when the cores are busy.
     os.nice(10)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
-    arguments = json.loads(Path(request_file).read_text())
     try:
-        reply = {"result": pkgutil.resolve_name(function)(**arguments)}
+        reply = {"result": pkgutil.resolve_name(request["function"])(**request["arguments"])}
     except Refusal as refusal:
-        reply = {"refusal": str(refusal)}
+        reply = {"refusal": str(refusal), "field": refusal.field}
     Path(REPLY_FILE).write_text(json.dumps(reply))
 
 
+@cache
+def _preload(module: str) -> None:
+    importlib.import_module(module).warm_up()
+
+
+def _fork(calls: socket.socket, descriptor: int) -> None:
+    with socket.socket(fileno=descriptor) as line:
+        if os.fork():
+            return
+        try:
+            calls.close()
+            _answer(line)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+
+
+def serve(calls: socket.socket) -> None:
+    """Takes calls until the other end closes. Each is an index into `PRELOADED`, and a socket."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    calls.settimeout(_IDLE_SECONDS)
+    while True:
+        try:
+            index, descriptors, *_ = socket.recv_fds(calls, 1, 1)
+        except TimeoutError:
+            # A call that is already on its way is still read. A later one starts a new process.
+            calls.shutdown(socket.SHUT_RD)
+            continue
+        if not index:
+            return
+        for module in PRELOADED[index[0] : index[0] + 1]:
+            _preload(module)
+        _fork(calls, descriptors[0])
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,5 +1,6 @@
 """Cleans, resizes and previews raster images. Paths are in the job's folder."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ _LARGEST_PNG_BYTES = 45_000_000
 _FINE_JPEG = {"quality": 92}
 
 
-def _on_white(image: Image.Image) -> Image.Image:
+def on_white(image: Image.Image) -> Image.Image:
     if image.mode != "RGBA":
         return image
     flat = Image.new("RGB", image.size, "white")
@@ -71,7 +72,7 @@ def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None
     image.save(target, "PNG")
     for quality in (85, 60, 35, 10):
         if target.stat().st_size > _PREVIEW_BYTES:
-            _on_white(image).save(target, "JPEG", quality=quality)
+            on_white(image).save(target, "JPEG", quality=quality)
 
 
 def preview(source: str) -> None:
@@ -102,5 +103,11 @@ def resize(
         image = ImageOps.fit(image, size, Image.Resampling.LANCZOS)
     else:
         image = image.resize(size, Image.Resampling.LANCZOS)
-    (_on_white(image) if format == "jpeg" else image).save(target, format, quality=90)
+    (on_white(image) if format == "jpeg" else image).save(target, format, quality=90)
     write_preview(image)
+
+
+def warm_up() -> None:
+    """Loads Pillow's formats once, for every child of the sandbox to share."""
+    Image.init()
+    Image.new("RGB", (1, 1)).save(io.BytesIO(), "PNG")

@@ -3,8 +3,11 @@
 import json
 import logging
 import os
+import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +16,7 @@ from typing import Any
 
 import studio
 from studio.errors import Refusal
-from studio.generations.media.child import PROGRESS_FILE, REPLY_FILE
+from studio.generations.media.child import PRELOADED, PROGRESS_FILE, REPLY_FILE, REQUEST_FILE
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,7 @@ _ENVIRONMENT = {
     "PYTHONPATH": os.environ.get("PYTHONPATH") or str(Path(studio.__path__[0]).parent),
     "ORT_DISABLE_TELEMETRY": "1",
 }
+_TICK_SECONDS = 0.2
 
 
 class Exhausted(Refusal):
@@ -35,6 +39,74 @@ def _progress(folder: Path) -> int | None:
     return None
 
 
+class _ForkServer:
+    """Our end of the process in `child`, which is started when it is first or again needed."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls: socket.socket | None = None
+
+    def _start(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            server = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "studio.generations.media.child",
+                    str(theirs.fileno()),
+                ],
+                env=_ENVIRONMENT,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+        threading.Thread(target=server.wait, daemon=True).start()
+        return ours
+
+    def fork(self, module: str) -> socket.socket:
+        """Returns a line to a new child."""
+        index = bytes([(*PRELOADED, module).index(module)])
+        ours, theirs = socket.socketpair()
+        with self._lock, theirs:
+            if self._calls:
+                with suppress(ConnectionError):
+                    socket.send_fds(self._calls, [index], [theirs.fileno()])
+                    return ours
+                self._calls.close()
+            self._calls = self._start()
+            socket.send_fds(self._calls, [index], [theirs.fileno()])
+        return ours
+
+
+_fork_server = _ForkServer()
+
+
+def _await_end(line: socket.socket, on_tick: Callable[[], None]) -> bytes:
+    """Returns the last that the child wrote to stderr. If `on_tick` raises, the child is killed."""
+    line.settimeout(_TICK_SECONDS)
+    heard, next_tick = b"", time.monotonic() + _TICK_SECONDS
+    try:
+        while True:
+            with suppress(TimeoutError):
+                if not (more := line.recv(2**16)):
+                    return heard.partition(b"\n")[2]
+                pid, newline, errors = (heard + more).partition(b"\n")
+                heard = pid + newline + errors[-2000:]
+            if time.monotonic() >= next_tick:
+                next_tick = time.monotonic() + _TICK_SECONDS
+                on_tick()
+    except ConnectionError:
+        return b"The fork server ended."
+    except BaseException:
+        # A child that has not yet told its pid fails to, once the line is closed, and ends.
+        with suppress(ProcessLookupError, ValueError):
+            os.kill(int(heard.partition(b"\n")[0]), signal.SIGKILL)
+        raise
+
+
 def run(
     function: str,
     arguments: dict[str, Any],
@@ -45,31 +117,27 @@ def run(
     """`on_tick` hears of progress a few times a second. If it raises, the child is killed."""
     reply_file = folder / REPLY_FILE
     reply_file.unlink(missing_ok=True)
-    request = folder / "request.json"
-    request.write_text(json.dumps(arguments))
+    request = {"function": function, "arguments": arguments, "seconds": int(seconds) + 2}
+    (folder / REQUEST_FILE).write_text(json.dumps(request))
     deadline = time.monotonic() + seconds
-    command = [sys.executable, "-P", "-m", "studio.generations.media.child"]
-    with subprocess.Popen(
-        [*command, function, request.name, str(int(seconds) + 2)],
-        cwd=folder,
-        env=_ENVIRONMENT,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    ) as child:
-        try:
-            while child.returncode is None:
-                with suppress(subprocess.TimeoutExpired):
-                    complaint = child.communicate(timeout=0.2)[1]
-                on_tick(_progress(folder))
-                if time.monotonic() > deadline:
-                    raise Exhausted(f"The work took more than {seconds:.0f} seconds.")
-        finally:
-            child.kill()
-    if child.returncode:
-        log.warning("%s ended with status %s: %r", function, child.returncode, complaint[-2000:])
-        raise Exhausted("The work ran out of memory or crashed. Try something smaller or simpler.")
-    reply = json.loads(reply_file.read_text())
+
+    def tick() -> None:
+        on_tick(_progress(folder))
+        if time.monotonic() > deadline:
+            raise Exhausted(f"The work took more than {seconds:.0f} seconds.")
+
+    with _fork_server.fork(function.partition(":")[0]) as line:
+        with suppress(ConnectionError):
+            line.sendall(os.fsencode(folder.absolute()))
+            line.shutdown(socket.SHUT_WR)
+        complaint = _await_end(line, tick)
+    try:
+        reply = json.loads(reply_file.read_text())
+    except (FileNotFoundError, ValueError):
+        log.warning("%s ended without a reply: %r", function, complaint)
+        raise Exhausted(
+            "The work ran out of memory or crashed. Try something smaller or simpler."
+        ) from None
     if "refusal" in reply:
-        raise Refusal(reply["refusal"])
+        raise Refusal(reply["refusal"], field=reply["field"])
     return reply["result"]
