@@ -121,15 +121,20 @@ def mailbox():
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    from playwright.sync_api import expect, sync_playwright
-
+def chromium_path():
     found = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
     if not any(found):
         pytest.skip("Chromium is not on PATH")
+    return next(filter(None, found))
+
+
+@pytest.fixture(scope="session")
+def chromium(chromium_path):
+    from playwright.sync_api import expect, sync_playwright
+
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=next(filter(None, found)))
+        yield playwright.chromium.launch(executable_path=chromium_path)
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ def test_an_svg_that_names_a_local_file_gets_nothing(assistant, tmp_path, source
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("a red square", "not XML"),
+        ("a red square", "must be SVG source"),
         ("<html/>", "root element"),
         (svg("", 'width="100000" height="100000"'), "megapixels"),
         (svg("<g>" * 20_000 + "</g>" * 20_000), "nested too deeply"),
@@ -93,13 +93,22 @@ def test_an_impossible_svg_is_refused_at_once(assistant, source, cause):
     assert cause in assistant.error("generate", modelId="svg-render", prompt=source)
 
 
-def test_a_character_that_no_font_has_is_not_drawn_as_a_box(assistant):
-    failed = assistant.wait(assistant.start("svg-render", svg('<text y="50">a\U000f1234</text>')))
-    assert "U+F1234" in failed["error"] and assistant.credits() == (100, 0)
+def test_a_character_that_no_font_has_is_refused_before_any_credit_is_held(assistant):
+    source = svg('<text y="50">a\U000f1234</text>')
+    assert "U+F1234" in assistant.error("generate", modelId="svg-render", prompt=source)
+    assert assistant.call("list_generations")["generations"] == []
+
+
+def test_what_the_renderer_leaves_out_fails_the_job(assistant):
+    backdrop = '<filter id="f"><feOffset in="BackgroundImage"/></filter>'
+    source = svg(f'{backdrop}<rect width="9" height="9" filter="url(#f)"/>')
+    failed = assistant.wait(assistant.start("svg-render", source))
+    assert "BackgroundImage" in failed["error"] and assistant.credits() == (100, 0)
 
 
 def test_an_svg_that_exhausts_memory_fails_alone(assistant):
-    huge = svg('<rect width="9" height="9"/>', 'width="9000em" height="9000em"')
+    layers = '<g opacity=".9">' * 40 + '<rect width="7000" height="7000"/>' + "</g>" * 40
+    huge = svg(layers, 'width="7000" height="7000"')
     failed = assistant.wait(assistant.start("svg-render", huge))
     assert failed["status"] == "failed" and "memory" in failed["error"]
     assert assistant.output(assistant.start("svg-render", SVG))

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from studio.activity.events import COMMAND_LINE
 from studio.credentials import pausing
 from studio.credentials.models import PausedBy
+from studio.generations import fonts
 from studio.generations.models import MediaModel
 from tests.support import oauth
 from tests.support.browser import fill_in
@@ -21,6 +22,7 @@ from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.pictures import picture
 from tests.support.second_factors import add_authenticator_app
+from tests.support.svg_cases import font_file
 from tests.support.web import key_in
 
 LONG = "Averylongnamewithoutanyspaces" * 2 + " and then some more words to go with it"
@@ -65,6 +67,8 @@ def pages(new_person):
     key.upload(key.start("image-vectorize", ""), picture(), wait=True)
     reserved, drawn = key.reserve(), key.start("svg-render", LIGHTHOUSE, wait=True)
     key.tools()
+    for family in ("Brand Sans", LONG[:60]):
+        fonts.add(COMMAND_LINE, font_file(renamed=family))
     until(lambda: admin.web.get(key.page).html.select("#advice"))
     paths = [
         *LISTS,
@@ -106,6 +110,7 @@ def pages(new_person):
         "generation": f"/generations/{drawn}/",
         "generation-failed": f"/generations/{failed}/",
         "admin-person": f"/admin/people/{admin.user.pk}/",
+        "admin-fonts": "/admin/fonts/",
         "admin-model": f"/admin/model/{workflow}/",
     }
 

@@ -25,7 +25,7 @@ SEARCHES = {"activity", "admin-activity", "admin-credentials", "admin-people", "
 NEED_A_PEER = {"mfa_add_webauthn", "mfa_login_webauthn", "socialaccount_connections"}
 # Their page says nothing about stored state that could stop being true.
 SHOW_NO_STATE = {
-    *("leaked", "upload-link", "welcome", "mfa_remove_webauthn"),
+    *("leaked", "upload-link", "welcome", "mfa_remove_webauthn", "admin-fonts"),
     *("account_login", "account_logout", "account_reauthenticate"),
     *("account_change_password", "account_set_password"),
     *("mfa_activate_totp", "mfa_authenticate", "mfa_reauthenticate"),

@@ -2,10 +2,13 @@
 
 import pytest
 
+from studio.activity.events import COMMAND_LINE
 from studio.activity.models import Event
+from studio.generations import fonts
 from studio.oauth.models import Client
 from tests.support import oauth
 from tests.support.routes import ROUTES, path_of
+from tests.support.svg_cases import font_file
 from tests.support.web import Visitor
 
 # Open to anyone, or guarded by a secret in the request itself.
@@ -40,7 +43,7 @@ ADMIN = """
     admin-person-reset-factor admin-person-deactivate admin-person-reactivate admin-clients
     admin-client-new admin-client-edit admin-client-pin admin-client-block admin-client-unblock admin-client-unpin
     admin-models admin-model-new admin-model admin-model-test admin-model-remove admin-activity
-    admin-activity-export admin-settings admin-pause admin-resume
+    admin-activity-export admin-settings admin-pause admin-resume admin-fonts admin-font-remove
 """
 EXPECTED = {
     name: audience
@@ -59,6 +62,7 @@ def world(new_person):
         "person_id": owner.user.pk,
         "client_id": Client.objects.get(client_id=oauth.connect(owner).client_id).pk,
         "model_id": "qr-code",
+        "font_id": fonts.add(COMMAND_LINE, font_file(renamed="Any Route")).pk,
         "engine": "openai",
         "pk": 1,
     }

@@ -17,6 +17,7 @@ from tests.bench.stage import heading, median_ms, milliseconds, row
 from tests.support.assistant import Assistant, http
 from tests.support.installation import Installation
 from tests.support.pictures import SVG, encoded, picture
+from tests.support.svg_cases import CASES
 from tests.support.web import Visitor
 
 PASSWORD = "a long test password"
@@ -152,14 +153,31 @@ def _oauth_steps(visitor, url):
 
 
 def _media_steps(assistant):
-    row(
-        "svg-render, to the end",
-        median_ms(lambda: assistant.start("svg-render", SVG, wait=True), 7),
-    )
+    def upload():
+        reserved = assistant.reserve(format="png")
+        link = reserved["uploadUrl"]
+        taken = milliseconds(lambda: http.put(link, content=picture()).raise_for_status())
+        assistant.wait(reserved["generationId"])
+        return taken
+
+    def to_the_end(*order):
+        return lambda: milliseconds(lambda: assistant.start(*order, wait=True))
+
+    small_steps = {
+        "qr-code, to the end": to_the_end("qr-code", "https://example.com"),
+        "svg-render of one shape, to the end": to_the_end("svg-render", SVG),
+        "svg-render of a diagram with HTML labels": to_the_end(
+            "svg-render", CASES["mermaid-labels"]
+        ),
+        "Uploading a tiny PNG": upload,
+    }
+    # In turn, so that a slow minute of the machine falls on all alike.
+    rounds = [[step() for step in small_steps.values()] for _ in range(21)]
+    for label, taken in zip(small_steps, zip(*rounds, strict=True), strict=True):
+        row(label, statistics.median(taken))
     noise = Image.frombytes("RGB", (2940, 2940), os.urandom(2940 * 2940 * 3))
     photo = encoded(Image.radial_gradient("L").resize((4000, 3000)).convert("RGB"), "JPEG")
     for label, image in (
-        ("a tiny PNG", picture()),
         ("a 12-megapixel JPEG", photo),
         ("a 25 MiB PNG", encoded(noise, compress_level=0)),
     ):

@@ -12,6 +12,7 @@ from tests.support.pictures import opened
 # Twice the size, so that the two ways of smoothing edges matter little.
 SCALE = 2
 _STILL = """async () => {
+    await document.querySelector("img")?.decode();
     await document.fonts.ready;
     for (const animation of document.getAnimations()) {
         const endless = animation.effect.getComputedTiming().endTime === Infinity;
@@ -25,7 +26,10 @@ _STILL = """async () => {
 
 class BrowserDrawing:
     def __init__(self, browser_type, executable, folder):
-        faces = [*font_files.shipped(), *(f for f in font_files.on_this_system() if f.colored)]
+        faces = [
+            *font_files.shipped(),
+            *(f for f in font_files.on_this_system() if f.colored or f.family == "DejaVu Sans"),
+        ]
         folders = "".join(f"<dir>{path}</dir>" for path in {face.path.parent for face in faces})
         order = "".join(f"<string>{family}</string>" for family in SHIPPED)
         (config := folder / "fonts.conf").write_text(

@@ -15,6 +15,7 @@ from studio.activity.events import COMMAND_LINE
 from studio.credentials import changes, keys, pausing
 from studio.credentials.models import PausedBy
 from studio.flows import people, revoking
+from studio.generations import fonts
 from studio.generations.models import MediaModel
 from studio.ledger import book
 from studio.oauth import documents
@@ -25,6 +26,7 @@ from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.pictures import picture
 from tests.support.second_factors import add_authenticator_app, code
+from tests.support.svg_cases import font_file
 from tests.support.web import Visitor
 
 PREPARE = {}
@@ -415,6 +417,23 @@ def _(new_person):
 def _(new_person):
     path = f"/admin/model/{(model := a_model())}/remove/"
     return Scene(new_person(admin=True), path, meanwhile=raise_the_price(model))
+
+
+@form("admin-fonts")
+def _(new_person):
+    files = {"file": ("brand.ttf", font_file(renamed=unique()))}
+    return Scene(new_person(admin=True), "/admin/fonts/", files=files)
+
+
+@form("admin-font-remove")
+def _(new_person):
+    font = fonts.add(COMMAND_LINE, content := font_file(renamed=unique()))
+
+    def add_anew():
+        fonts.remove(COMMAND_LINE, [font])
+        fonts.add(COMMAND_LINE, content)
+
+    return Scene(new_person(admin=True), f"/admin/fonts/{font.pk}/remove/", meanwhile=add_anew)
 
 
 @form("admin-settings")

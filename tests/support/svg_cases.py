@@ -91,6 +91,12 @@ def drawio_label(frame, text, wrapping):
 
 
 COLOURS = {
+    "blending-in-gradients": svg(
+        '<linearGradient id="a"><stop stop-color="oklch(.63 .26 29)"/><stop offset="1" stop-color="blue"/></linearGradient>'
+        '<linearGradient id="b" color-interpolation="linearRGB"><stop stop-color="red"/><stop offset="1" stop-color="lime"/></linearGradient>'
+        '<rect width="240" height="40" fill="url(#a)"/><rect y="40" width="240" height="40" fill="url(#b)"/>',
+        "svg{background:linear-gradient(90deg, oklch(.63 .26 29), blue)}",
+    ),
     "variables": fills(
         *("var(--c)", "var(--none, blue)", "var(--none, var(--c))", "rgb(var(--parts) / 50%)"),
         *("var(--loop, orange)", "var(--nothing)", "var(--registered)"),
@@ -265,6 +271,18 @@ RULES = {
         + '<circle cx="160" cy="60" r="35" fill="cyan"/><circle cx="195" cy="60" r="35" fill="magenta" style="mix-blend-mode:multiply"/>',
         "svg{--s:navy}",
     ),
+    "filter-primitives": svg(
+        '<filter id="s"><feColorMatrix type="saturate" values="2.5"/></filter>'
+        '<filter id="d" x="0" y="0" width="1" height="1" color-interpolation-filters="sRGB"><feFlood flood-color="#ff8000"/><feDisplacementMap in="SourceGraphic" scale="30" xChannelSelector="R" yChannelSelector="G"/></filter>'
+        '<filter id="l"><feGaussianBlur stdDeviation="6"/><feDiffuseLighting surfaceScale="8"><feDistantLight azimuth="45" elevation="40"/></feDiffuseLighting><feComposite in2="SourceAlpha" operator="in"/></filter>'
+        '<rect width="50" height="50" fill="#a87" filter="url(#s)"/><rect x="70" width="60" height="50" filter="url(#d)"/><circle cx="190" cy="60" r="40" filter="url(#l)"/>'
+    ),
+    "turned-filters": svg(
+        '<filter id="f" width="2" height="2"><feDropShadow dx="12" dy="0" stdDeviation="1" flood-color="red"/></filter>'
+        '<filter id="b" x="0" y="0" width="1" height="1"><feFlood flood-color="gold"/><feComposite in="SourceGraphic"/></filter>'
+        '<rect x="30" y="30" width="40" height="40" filter="url(#f)" transform="rotate(90 50 50)" opacity=".8"/>'
+        '<g transform="rotate(-30 160 60)"><circle cx="160" cy="60" r="25" filter="url(#b)"/></g>'
+    ),
     "switch": svg(
         '<switch><rect width="99" height="99" fill="red" systemLanguage="de"/><rect width="50" height="50" systemLanguage="fr, en"/><rect width="200" height="20"/></switch>'
     ),
@@ -291,7 +309,7 @@ ROOTS = {
     ),
     "view-box-alone": svg(
         '<circle cx="0" cy="0" r="40"/>',
-        root='viewBox="-50 -50 200 100" width="100%" style="max-width:200px"',
+        root='viewBox="-50 -50 240 120" width="100%" style="max-width:240px"',
     ),
     "sliced": svg(
         '<circle cx="5" cy="5" r="4"/>',
@@ -349,7 +367,16 @@ TEXT = {
         "".join(
             f'<text x="{30 + n % 4 * 60}" y="{30 + n // 4 * 55}" font-size="20" text-anchor="{("start", "middle", "end")[n % 3]}" dominant-baseline="{name}">Ag</text>'
             for n, name in enumerate(
-                ["auto", "middle", "central", "hanging", "mathematical", "text-before-edge", "text-after-edge", "ideographic"]
+                [
+                    "auto",
+                    "middle",
+                    "central",
+                    "hanging",
+                    "mathematical",
+                    "text-before-edge",
+                    "text-after-edge",
+                    "ideographic",
+                ]
             )
         )
     ),
@@ -388,6 +415,14 @@ TEXT = {
     ),
     "text-on-a-path": svg(
         '<path id="p" d="M20 100Q120-20 220 100" fill="none"/><text font-size="20" dy="-4" text-anchor="middle"><textPath href="#p" startOffset="50%">Around the bend</textPath></text>'
+    ),
+    "right-to-left": lines(
+        *(
+            ">שלום 12.5% abc עולם!",
+            ">abc مرحبا بالعالم 42",
+            'direction="rtl" text-anchor="end">שלום <tspan fill="red">one two</tspan> (עולם).',
+        ),
+        css='text{font:18px "DejaVu Sans"}',
     ),
     "vertical-text": svg(
         '<text x="40" y="60" font-size="20" text-anchor="middle" writing-mode="tb">Axis label</text>'

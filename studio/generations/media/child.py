@@ -72,8 +72,6 @@ def _fork(calls: socket.socket, descriptor: int) -> None:
 
 def serve(calls: socket.socket) -> None:
     """Takes calls until the other end closes. Each is an index into `PRELOADED`, and a socket."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     calls.settimeout(_IDLE_SECONDS)
     while True:
         try:
@@ -90,4 +88,7 @@ def serve(calls: socket.socket) -> None:
 
 
 if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # The system then reaps each child.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     serve(socket.socket(fileno=int(sys.argv[1])))

@@ -158,10 +158,12 @@ def _in_srgb(color: Color) -> Rgba:
     return Rgba(red, green, blue, color.alpha(nans=False))
 
 
-def between(first: Rgba, second: Rgba, space: str, shares: list[float]) -> list[Rgba]:
-    """Blends two colours in a colour space, weighing each by its opacity."""
+def between(
+    first: Rgba, second: Rgba, space: str, shares: list[float], premultiplied: bool
+) -> list[Rgba]:
+    """Blends two colours in a colour space. CSS weighs each by its opacity, and SVG does not."""
     ends = [Color("srgb", color[:3], color.alpha) for color in (first, second)]
-    blend = Color.interpolate(ends, space=space)
+    blend = Color.interpolate(ends, space=space, premultiplied=premultiplied)
     # A clear colour takes the hue beside it, or the renderer would fade through its own.
     hues = (_in_srgb(blend(min(max(share, 0.001), 0.999))) for share in shares)
     alphas = (first.alpha + (second.alpha - first.alpha) * share for share in shares)

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from studio.generations.media.svg import gradients, transforms
 from studio.generations.media.svg.canvas import Canvas
 from studio.generations.media.svg.colors import Modern
-from studio.generations.media.svg.geometry import Box, set_matrix
+from studio.generations.media.svg.geometry import Box, Size, set_matrix
 from studio.generations.media.svg.properties import PRESENTATION, Style
 from studio.generations.media.svg.values import (
     Invalid,
@@ -65,6 +65,7 @@ class Definitions:
     draw: Callable[[Element, Style, bool], Element | None]
     # Returns a data URL that is safe to give to the renderer.
     embed: Callable[[str], str]
+    viewport: Size
     _urls: dict[Element, str] = field(default_factory=dict)
 
     def url_of(self, reference: str | None, *tags: str) -> str | None:
@@ -82,7 +83,8 @@ class Definitions:
         style = self.canvas.cascade.in_place(source)
         copy.attrib |= _attributes(source, style)
         if name := _TRANSFORMS.get(source.tag):
-            set_matrix(copy, transforms.of(style, source.get(name, ""), Box), name)
+            view = Box(0, 0, *self.viewport)
+            set_matrix(copy, transforms.of(style, source.get(name, ""), lambda: view), name)
         if link := self._link(source):
             copy.set("href", link)
         if source.tag not in _WITH_SHAPES:
@@ -108,7 +110,8 @@ class Definitions:
             color = own.resolved("stop-color")
             stops.append((offset, color._replace(alpha=color.alpha * own["stop-opacity"])))
         if stops[1:] and (is_linear or any(isinstance(color, Modern) for _, color in stops)):
-            copy[:] = gradients.blended_stops(stops, "srgb-linear" if is_linear else "oklab")
+            space = "srgb-linear" if is_linear else "oklab"
+            copy[:] = gradients.blended_stops(stops, space, premultiplied=False)
 
     def _link(self, source: Element) -> str | None:
         """Returns the href of the template, or of the picture for <feImage>."""

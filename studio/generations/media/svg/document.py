@@ -2,10 +2,22 @@
 
 import re
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, tostring
+from xml.etree.ElementTree import Element
+
+import filetype
+from fontTools.misc.transform import Identity
 
 from studio.generations.media.limits import require_within_pixel_limit
-from studio.generations.media.svg import boxes, data_urls, embedded, smil, source, strokes
+from studio.generations.media.svg import (
+    boxes,
+    data_urls,
+    embedded,
+    filter_corrections,
+    renderer,
+    smil,
+    source,
+    strokes,
+)
 from studio.generations.media.svg.canvas import Canvas
 from studio.generations.media.svg.elements import Painter, Place
 from studio.generations.media.svg.fonts import Fonts
@@ -15,7 +27,7 @@ from studio.generations.media.svg.shapes import Lengths
 from studio.generations.media.svg.styles import Cascade, initial_style
 from studio.generations.media.svg.stylesheet import Stylesheet
 from studio.generations.media.svg.transforms import view_box
-from studio.generations.media.svg.values import decimal, unsupported
+from studio.generations.media.svg.values import unsupported
 
 # What a browser gives an SVG that states no size.
 _DEFAULT_SIZE = (300.0, 150.0)
@@ -59,10 +71,23 @@ def _or_default(size: Size, default: Size = _DEFAULT_SIZE) -> Size:
 
 def _embed(url: str, fonts: Fonts) -> tuple[str, Size]:
     content = data_urls.content_of(url)
-    if "svg" not in url.partition(",")[0].lower():
+    if b"<svg" not in content[:4096] or filetype.is_image(content):
         return embedded.raster(content)
     inner = rewrite(content.decode(errors="replace"), None, fonts)
     return embedded.data_url("svg+xml", inner.source.encode()), inner.size
+
+
+def _require_self_contained(root: Element) -> None:
+    for element in root.iter():
+        href = element.get("href", "").strip()
+        if (
+            element.tag in ("image", "feImage")
+            and href[:1] not in "#"
+            and not data_urls.is_embedded(href)
+        ):
+            raise data_urls.not_loaded(href)
+        if element.tag == "script" and _BUILDS_CONTENT.search(element.text or ""):
+            raise unsupported("a <script> that adds to the picture", "Write out the elements.")
 
 
 def _draw(root: Element, canvas: Canvas, size: Size) -> tuple[Element, Element]:
@@ -83,8 +108,7 @@ def _draw(root: Element, canvas: Canvas, size: Size) -> tuple[Element, Element]:
 def rewrite(prompt: str, width: int | None, fonts: Fonts) -> Plain:
     """Returns the SVG as plain shapes, `width` pixels wide if that is given."""
     root = source.parse(prompt)
-    if any(_BUILDS_CONTENT.search(script.text or "") for script in root.iter("script")):
-        raise unsupported("a <script> that adds to the picture", "Write out the elements.")
+    _require_self_contained(root)
     by_id = {
         element.attrib["id"]: element
         for element in reversed(list(root.iter()))
@@ -105,10 +129,7 @@ def rewrite(prompt: str, width: int | None, fonts: Fonts) -> Plain:
     require_within_pixel_limit(*pixels[2:])
     picture, _ = _draw(root, canvas, size)
     strokes.keep_from_scaling(picture)
-    plain = Element(
-        "svg", pixels.attributes(), viewBox=decimal(0, 0, *size), preserveAspectRatio="none"
-    )
-    plain.set("xmlns", "http://www.w3.org/2000/svg")
-    # The renderer loads fonts only if it finds a <text>, and an embedded SVG may need them.
-    plain.extend([canvas.defs, picture, *[Element("text")] * bool(fonts.colored_files)])
-    return Plain(tostring(plain, encoding="unicode"), size)
+    zoom = scale * size[0] / view.width if (view := view_box(root)) else scale
+    filter_corrections.correct_primitives(canvas, zoom)
+    filter_corrections.draw_turned_filters_upright(picture, Identity.scale(scale), pixels, canvas)
+    return Plain(renderer.source_of(picture, Box(0, 0, *size), pixels[2:], canvas), size)

@@ -27,6 +27,7 @@ from studio.generations.media.svg.geometry import (
     bounds,
     group,
     matrix_of,
+    percent_base,
     set_matrix,
 )
 from studio.generations.media.svg.properties import CURRENT_COLOR, Reference, Style
@@ -59,6 +60,7 @@ class Painter:
             canvas,
             lambda element, parent, in_clip: self.draw(element, parent, Place(viewport, in_clip)),
             lambda url: embed(url)[0],
+            viewport,
         )
 
     def children(self, element: Element, style: Style, place: Place) -> Element:
@@ -98,7 +100,7 @@ class Painter:
             case "g" | "a":
                 return None if place.in_clip else self.children(element, style, place)
             case "switch":
-                return self._switch(element, style, place)
+                return None if place.in_clip else self._switch(element, style, place)
             case "svg":
                 return self._clipped_viewport(element, style, lengths.box(*place.viewport), place)
             case "use":
@@ -111,9 +113,11 @@ class Painter:
                 if min(box.width, box.height) <= 0 and style["overflow"] != "visible":
                     return None
                 return html.draw(element, style, box, self._canvas, self.box_effects)
-        if style["visibility"] != "visible":
-            return None
-        return self._image(lengths) if element.tag == "image" else self._shape(lengths, place)
+        drawn = self._image(lengths) if element.tag == "image" else self._shape(lengths, place)
+        if drawn is None or style["visibility"] == "visible":
+            return drawn
+        # It still counts for the box that its group's gradient, clip or filter refers to.
+        return None if place.in_clip else Element("path", d=bounds(drawn).outline(), fill="none")
 
     def _switch(self, element: Element, style: Style, place: Place) -> Element:
         """Draws the first choice, or the picture that follows HTML which we cannot lay out."""
@@ -137,12 +141,10 @@ class Painter:
             return group()
         view = transforms.view_box(element) or Box(0, 0, box.width, box.height)
         content = self.children(element, style, place._replace(viewport=view[2:]))
-        # A viewport that moves nothing. It tells the renderer what 100% is in a gradient.
-        size = Box(0, 0, view.width, view.height)
-        inner = Element("svg", size.attributes(), viewBox=decimal(*size), overflow="visible")
-        inner.append(content)
         alignment = element.get("preserveAspectRatio", "")
-        return group(inner, transform=transforms.fitting(view, box, alignment))
+        return group(
+            percent_base(content, view[2:]), transform=transforms.fitting(view, box, alignment)
+        )
 
     def _use(self, lengths: Lengths, place: Place) -> Element | None:
         element, style, _ = lengths
@@ -158,6 +160,8 @@ class Painter:
                 width=lengths.get("width", own.width), height=lengths.get("height", own.height)
             )
             self._add_effects(drawn := self._clipped_viewport(target, inner, box, place), inner)
+            view = Box(0, 0, *place.viewport)
+            set_matrix(drawn, transforms.of(inner, target.get("transform", ""), lambda: view))
         elif (found := self.draw(target, style, place)) is None:
             return None
         else:
@@ -208,6 +212,8 @@ class Painter:
             url = self._definitions.url_of(paint.url, *PAINTS)
             return url or self._paint_value(paint.fallback, style, place)
         if paint in ("context-fill", "context-stroke") and place.uses:
+            if isinstance(place.uses[-1][1][paint.removeprefix("context-")], Reference):
+                raise unsupported(f"{paint} with a gradient or pattern", "Set it on the shape.")
             outer, rest = place.uses[-1][1], place._replace(uses=place.uses[:-1])
             return self._paint_value(outer[paint.removeprefix("context-")], outer, rest)
         return str(style["color"] if paint == CURRENT_COLOR else paint or "none")
@@ -237,16 +243,11 @@ class Painter:
             if (reference := url_of(token)) is not None:
                 url = self._definitions.url_of(reference, "filter")
             else:
-                url, region = filters.function(token, style, region or _inked(drawn), self._canvas)
+                url, region = filters.function(
+                    token, style, region or filters.room_around(drawn), self._canvas
+                )
             urls.append(url)
         return " ".join(filter(None, urls)) or "none"
-
-
-def _inked(drawn: Element) -> Box:
-    """Returns a box with room for the strokes, markers and inner filters of what was drawn."""
-    box = bounds(drawn)
-    widest = max(float(each.get("stroke-width", 0)) for each in drawn.iter())
-    return box.grown(10 * widest + max(box.width, box.height) / 4 + 1)
 
 
 def _as_clip_shape(drawn: Element) -> Element | None:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 from fontTools.misc.transform import Identity
 
 from studio.generations.media.svg.canvas import Canvas
-from studio.generations.media.svg.geometry import Box, group
+from studio.generations.media.svg.geometry import Box, bounds, group
 from studio.generations.media.svg.properties import Shadow, Style, read_shadows
 from studio.generations.media.svg.values import (
     DEGREES,
@@ -54,6 +54,10 @@ def _towards(matrix: tuple[tuple[float, ...], ...], amount: float) -> Element:
     return Element("feColorMatrix", values=f"{' '.join(rows)} 0 0 0 1 0")
 
 
+def saturation(amount: float) -> Element:
+    return _towards(_GREY, 1 - amount)
+
+
 def _recolouring(name: str, amount: float) -> Element:
     share = min(amount, 1)
     choices = {
@@ -62,13 +66,20 @@ def _recolouring(name: str, amount: float) -> Element:
         "invert": _linear(1 - 2 * share, share),
         "opacity": _linear(share, 0, "A"),
         "sepia": _towards(_SEPIA, share),
-        "saturate": _towards(_GREY, 1 - amount),
-        "grayscale": _towards(_GREY, share),
+        "saturate": saturation(amount),
+        "grayscale": saturation(1 - share),
         "hue-rotate": Element("feColorMatrix", type="hueRotate", values=decimal(amount)),
     }
     if name not in choices:
         raise Invalid
     return choices[name]
+
+
+def room_around(drawn: Element) -> Box:
+    """Returns a box with room for the strokes, markers and inner filters of what was drawn."""
+    box = bounds(drawn)
+    widest = max(float(each.get("stroke-width", 0)) for each in drawn.iter())
+    return box.grown(10 * widest + max(box.width, box.height) / 4 + 1)
 
 
 def function(token: Token, style: Style, region: Box, canvas: Canvas) -> tuple[str, Box]:

@@ -115,11 +115,11 @@ def _distance(wanted: float, offered: Range, prefer_more: bool) -> tuple[bool, f
 
 def _missing(character: str) -> Refusal:
     code_points = " ".join(f"U+{ord(part):04X}" for part in character[:12])
-    kind, font = "character", "a font that has it"
+    what, font = f"character {quoted(character)}", "a font that has it"
     if _EMOJI.match(character):
-        kind, font = "emoji", "an emoji font, such as a recent Noto Color Emoji"
+        what, font = f"emoji {character[:12]}", "an emoji font, such as a recent Noto Color Emoji"
     return Refusal(
-        f"No font on this server has the {kind} {quoted(character)} ({code_points}). "
+        f"No font on this server has the {what} ({code_points}). "
         f"Draw it as shapes, or ask an admin to add {font}.",
         field="prompt",
     )

@@ -126,3 +126,11 @@ def group(*children: Element, transform: Transform = Identity) -> Element:
     made.extend(children)
     set_matrix(made, transform)
     return made
+
+
+def percent_base(content: Element, size: Size) -> Element:
+    """Wraps content in a viewport that moves nothing, and tells the renderer what 100% is."""
+    box = Box(0, 0, *size)
+    viewport = Element("svg", box.attributes(), viewBox=decimal(*box), overflow="visible")
+    viewport.append(content)
+    return viewport

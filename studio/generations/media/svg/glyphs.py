@@ -78,7 +78,7 @@ def _span(clusters: list[Cluster], box: Box, canvas: Canvas, paint: Paint) -> li
     own = paint(span.style, False) | {"stroke-linecap": "butt", "fill-rule": "nonzero"}
     parts = [
         Element("path", paint(style, True), d=_lines(clusters, style, canvas))
-        for style in span.decorators
+        for style in span.style.decorators
     ]
     parts.append(Element("path", own, d=anchors + letters))
     parts += [_colored(each, canvas, own) for each in clusters if each.font.face.colored]

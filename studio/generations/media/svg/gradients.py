@@ -28,7 +28,8 @@ from studio.generations.media.svg.values import (
 
 _DIRECTIONS = {"top": (0, -1), "right": (1, 0), "bottom": (0, 1), "left": (-1, 0)}
 _SHAPES = ("", "ellipse", "circle")
-_SHARES = [step / 16 for step in range(17)]
+# Closer at the ends, where sRGB changes fastest.
+_SHARES = [(1 - math.cos(math.pi * step / 24)) / 2 for step in range(25)]
 
 
 def _linear(settings: Tokens, box: Box) -> tuple[Element, float]:
@@ -85,14 +86,18 @@ def _stops(parts: Sequence[Tokens], length: float, style: Style) -> list[tuple[f
     return list(zip([*spread, known[len(found) - 1]], found, strict=True))
 
 
-def blended_stops(stops: list[tuple[float, Rgba]], space: str) -> list[Element]:
+def blended_stops(
+    stops: list[tuple[float, Rgba]], space: str, *, premultiplied: bool
+) -> list[Element]:
     """Returns many <stop>s for a few, since the renderer blends in plain sRGB alone."""
     if space == "srgb" and any(isinstance(color, colors.Modern) for _, color in stops):
         space = "oklab"
     return [
         Element("stop", {"stop-color": str(color)}, offset=decimal(start + (end - start) * share))
         for (start, first), (end, last) in pairwise(stops)
-        for share, color in zip(_SHARES, colors.between(first, last, space, _SHARES), strict=True)
+        for share, color in zip(
+            _SHARES, colors.between(first, last, space, _SHARES, premultiplied), strict=True
+        )
     ]
 
 
@@ -110,5 +115,5 @@ def convert(token: Token, box: Box, style: Style) -> Element:
     gradient.set("gradientUnits", "userSpaceOnUse")
     if len(parts) < 2:
         raise Invalid
-    gradient.extend(blended_stops(_stops(parts, length, style), "srgb"))
+    gradient.extend(blended_stops(_stops(parts, length, style), "srgb", premultiplied=True))
     return gradient

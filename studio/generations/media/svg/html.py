@@ -22,6 +22,7 @@ Effects = Callable[[Element, Style, Box], Element]
 _INLINE_BLOCKS = ("inline-block", "inline-flex")
 _SHRINKING = (*_INLINE_BLOCKS, "table", "table-cell")
 _DISPLAYS = ("inline", "block", "list-item", "flex", "flow-root", *_SHRINKING)
+_EFFECTS = ("filter", "clip-path", "mask")
 _BULLETS = {"disc": "\u2022", "circle": "\u25e6", "square": "\u25aa"}
 _CELL_ALIGNMENTS = {"middle": 0.5, "bottom": 1}
 # A label was measured in its maker's fonts. In ours it may be wider, and must not lose a letter.
@@ -39,6 +40,7 @@ class Node:
     children: list["Node | str"] = field(default_factory=list)
     # Its place among the items of a list.
     number: int = 0
+    _laid_out: dict[object, Block] = field(default_factory=dict)
 
     @property
     def style(self) -> Style:
@@ -191,6 +193,19 @@ class Node:
         height: float | None = None,
     ) -> Block:
         """Lays it out in a container. A flex row or a table may fix its size, border included."""
+        # Flex boxes lay their items out twice, which would double at each level of nesting.
+        key = (outer_width, outer_height if height is None else None, width, height)
+        if key not in self._laid_out:
+            self._laid_out[key] = self._lay_out(*key)
+        return self._laid_out[key]
+
+    def _lay_out(
+        self,
+        outer_width: float,
+        outer_height: float | None,
+        width: float | None,
+        height: float | None,
+    ) -> Block:
         style = self.style
         margins, insets = boxes.margins(style, outer_width), boxes.insets(style, outer_width)
         is_plain = style["display"] in ("block", "list-item") and style["overflow"] == "visible"
@@ -241,6 +256,8 @@ class Node:
             if style["display"] not in (*_DISPLAYS, "none"):
                 feature = f"display: {style['display'][:40]} in <foreignObject>"
                 raise unsupported(feature, "Write block or flex, or draw it with SVG elements.")
+            if style["display"] == "inline" and not self._is_flex and any(map(style.get, _EFFECTS)):
+                raise unsupported("a filter, clip or mask on inline HTML", "Make it inline-block.")
             items += child.tag == "li"
             if style["display"] != "none":
                 span = self.span.inner(style, _rise(style, self.style))

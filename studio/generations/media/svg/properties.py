@@ -37,6 +37,8 @@ class Style(dict[str, Any]):
     """An element's computed values. While one is being read, the parent's is still in place."""
 
     units: Units
+    # Its own style and those around it that draw a line through, over or under text.
+    decorators: tuple["Style", ...] = ()
     variables: dict[str, Tokens | None]
 
     def color(self, tokens: Tokens) -> colors.Rgba:

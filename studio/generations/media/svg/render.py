@@ -6,19 +6,19 @@ import re
 import sys
 from pathlib import Path
 
-import resvg_py
 from PIL import Image
 
 from studio.errors import Refusal
 from studio.generations.media import images
-from studio.generations.media.svg import document
+from studio.generations.media.svg import document, renderer
 from studio.generations.media.svg.fonts import Fonts
+from studio.generations.media.svg.values import Invalid
 
 _WARNINGS = Path("warnings")
 # After these the renderer does what a browser does. After any other, it has left something out.
 _AS_IN_A_BROWSER = re.compile(
     "Error during path parsing|invalid (size|region)|zero-sized shapes|Recursive|reference itself"
-    "|Unknown filter primitive reference|lines cannot be filled"
+    "|Unknown filter primitive reference|lines cannot be filled|path stroking failed"
 )
 
 
@@ -27,6 +27,8 @@ def _rewritten(source: str, width: int | None, fonts: Fonts) -> str:
         return document.rewrite(source, width, fonts).source
     except RecursionError:
         raise Refusal("The SVG is nested too deeply.", field="prompt") from None
+    except (ArithmeticError, Invalid):
+        raise Refusal("A number in the SVG is too large or too small.", field="prompt") from None
 
 
 def check(source: str, width: int | None, font_files: list[str]) -> None:
@@ -42,21 +44,11 @@ def _require_nothing_left_out() -> None:
 
 
 def render(source: str, target: str, width: int | None, font_files: list[str]) -> None:
-    fonts = Fonts(font_files)
-    plain = _rewritten(source, width, fonts)
     # The renderer only prints its warnings.
     with _WARNINGS.open("w") as warnings:
         os.dup2(warnings.fileno(), sys.stdout.fileno())
-    try:
-        png = resvg_py.svg_to_bytes(
-            svg_string=plain,
-            dpi=96,
-            log_information=True,
-            skip_system_fonts=True,
-            font_files=list(map(str, fonts.colored_files)),
-        )
-    except ValueError as error:
-        raise Refusal(f"The SVG could not be drawn: {error}.") from None
+    fonts = Fonts(font_files)
+    png = renderer.png_of(_rewritten(source, width, fonts), fonts)
     _require_nothing_left_out()
     Path(target).write_bytes(png)
     images.write_preview(Image.open(io.BytesIO(png)))

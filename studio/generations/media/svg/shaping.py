@@ -45,13 +45,10 @@ class Span(NamedTuple):
     style: Style
     # How far above the line's baseline they stand.
     rise: float = 0
-    # The styles, its own and those around it, that draw a line through, over or under it.
-    decorators: tuple[Style, ...] = ()
     opacity: float = 1
 
     def inner(self, style: Style, rise: float) -> "Span":
-        decorators = self.decorators + (style,) * (style["text-decoration-line"] != "none")
-        return Span(style, self.rise + rise, decorators, self.opacity * style["opacity"])
+        return Span(style, self.rise + rise, self.opacity * style["opacity"])
 
 
 @dataclass

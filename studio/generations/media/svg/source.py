@@ -45,7 +45,8 @@ def _cut_short() -> Refusal:
 def _parse_as_in_a_page(markup: str, error: ParseError) -> Element:
     if markup.lower().count("</svg") < len(re.findall(r"(?i)<svg\b[^<>]*(?<!/)>", markup)):
         raise _cut_short()
-    body = tinyhtml5.parse(markup, namespace_html_elements=False)[1]
+    page = tinyhtml5.parse(markup, namespace_html_elements=False)
+    body = [element for element in page.iterfind("body/*") if isinstance(element.tag, str)]
     # An HTML tag such as <br> in <text> ends the SVG there, and all that follows would be lost.
     if len(body) > 1 and body[0].tag.endswith("}svg"):
         if body[1].tag == body[0].tag:
@@ -54,7 +55,7 @@ def _parse_as_in_a_page(markup: str, error: ParseError) -> Element:
             "The SVG has an HTML tag, such as <br> or <b>, outside <foreignObject>. "
             "In <text>, write <tspan>."
         )
-    if not len(body) or "<!ENTITY" in markup:
+    if not body or "<!ENTITY" in markup:
         raise _refusal(f"The SVG could not be read: {error}.")
     root: Element = body[0]
     return root

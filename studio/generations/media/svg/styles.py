@@ -161,6 +161,7 @@ class Cascade:
                     **_font_units(size),
                     **({"rem": size} if is_root else {}),
                 }
+        style.decorators = parent.decorators + (style,) * (style["text-decoration-line"] != "none")
         return style
 
 

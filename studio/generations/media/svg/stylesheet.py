@@ -25,6 +25,7 @@ from studio.generations.media.svg.values import (
 # Nothing is fetched for @import, as in any SVG that is shown as an image.
 _IGNORED_RULES = ("import", "charset", "namespace", "page", "starting-style", "view-transition")
 _UNLAYERED = 10**6
+_LONGEST_SELECTOR = 20_000
 # These can only fail to match in a still picture, and the selector library lacks some.
 _NEVER_MATCHING = ("focus", "hover", "active", "host", "selection", "-moz-", "-webkit-", "-ms-")
 
@@ -68,6 +69,8 @@ def _selector_text(prelude: list[Token], parent: str) -> str:
         return str(tinycss2.serialize(prelude))
     own = "".join("\0" if token == "," else token.serialize() for token in prelude).split("\0")
     joined = ",".join(part if "&" in part else f"& {part}" for part in own)
+    if joined.count("&") * len(parent) > _LONGEST_SELECTOR:
+        raise unsupported("a selector that is nested very deeply", "Write it out by class or id.")
     return joined.replace("&", f":is({parent})")
 
 

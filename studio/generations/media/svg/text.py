@@ -68,7 +68,7 @@ class _Content:
         self.paths: list[_Path | None] = []
         # An element comes after those inside it.
         self.extents: list[_Extent] = []
-        self._add(text, Span(style).inner(style, _shift(style, canvas))._replace(opacity=1), None)
+        self._add(text, Span(style, _shift(style, canvas)), None)
         if self.letters[-1:] == [" "] and self.spans[-1].style["white-space"] not in _PRESERVING:
             del self.letters[-1], self.spans[-1], self.paths[-1]
 

@@ -12,7 +12,8 @@ _HARMLESS = re.compile(
     | -webkit-(font-smoothing|text-size-adjust|touch-callout|print-color-adjust)
     | -(?!webkit-).* | mso-.* | inkscape-.*
     | cursor | pointer-events | touch-action | will-change | resize | contain | speak | all
-    | (scroll|overscroll|caret|accent|print|forced-color|page-break|outline|solid|shape)-.*
+    | (scroll|overscroll|caret|accent|print|forced-color|page-break|solid|shape)-.*
+    | outline-(offset|color|width)
     | z-index | enable-background | color-(profile|rendering) | buffered-rendering | kerning
     | text-(rendering|size-adjust|underline-.*|decoration-(skip.*|fill|stroke))
     | font-(display|smooth|smoothing|synthesis.*|language-override) | block-progression

@@ -17,11 +17,19 @@ Units = Mapping[str, float]
 Length = Callable[[float], float]
 
 _NONE: Units = {}
-PIXELS = {"px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4}
+PIXELS = {
+    "px": 1,
+    "pt": 96 / 72,
+    "pc": 16,
+    "in": 96,
+    "cm": 96 / 2.54,
+    "mm": 96 / 25.4,
+    "q": 96 / 101.6,
+}
 DEGREES = {"deg": 1, "rad": 180 / math.pi, "grad": 0.9, "turn": 360}
 _RADIANS = {unit: math.radians(size) for unit, size in DEGREES.items()}
 # A browser knows these, so a value that has one cannot be dropped as a mistake.
-_RARE_UNITS = re.compile(r"q|r?(lh|cap|ic)|rex|rch|cq\w+|[dls]?v([whib]|min|max)")
+_RARE_UNITS = re.compile(r"r?(lh|cap|ic)|rex|rch|cq\w+|[dls]?v([whib]|min|max)")
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 _TRIGONOMETRY = {"sin": math.sin, "cos": math.cos, "tan": math.tan}
 _FUNCTIONS: dict[str, Callable[..., float]] = {
