@@ -71,6 +71,7 @@ def styled(css):
             "@font-face",
             "damaged",
         ),
+        (html('<div style="display:inline-block">' * 60 + "</div>" * 60), "nested", "too deeply"),
         (SVG[:-6], "cut short", "all of it"),
         (SVG[:-20], "cut short", "all of it"),
         (SVG + SVG, "more than one", "by itself"),
@@ -159,11 +160,11 @@ def test_nothing_multiplies_without_end(monkeypatch):
         f'<g id="g{n + 1}"><use href="#g{n}"/><use href="#g{n}"/></g>' for n in range(40)
     )
     variables = "".join(f"--v{n + 1}:var(--v{n}) var(--v{n});" for n in range(40))
-    nested = "a,b,c{" * 40 + "fill:red" + "}" * 40
+    nested = "a{" + "&+&{" * 40 + "fill:red" + "}" * 41
     for source, cause in (
         (svg(f'<g id="g0"/>{uses}'), "elements"),
         (styled(f"--v0:red;{variables}"), "variable"),
-        (svg("", nested.replace("a,b,c{", "&+&{").replace("&+&", "a", 1)), "selector"),
+        (svg("", nested), "selector"),
     ):
         with pytest.raises(Refusal, match=cause):
             drawn(source)

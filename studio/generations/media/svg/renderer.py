@@ -10,6 +10,9 @@ from studio.generations.media.svg.fonts import Fonts
 from studio.generations.media.svg.geometry import Box, Size
 from studio.generations.media.svg.values import decimal
 
+# The renderer's stack overflows not far beyond this.
+_DEEPEST = 200
+
 
 def source_of(picture: Element, area: Box, pixels: Size, canvas: Canvas) -> str:
     """Returns a whole SVG that shows an area of the picture."""
@@ -19,6 +22,11 @@ def source_of(picture: Element, area: Box, pixels: Size, canvas: Canvas) -> str:
     if canvas.fonts.colored_files:
         # Fonts are loaded only if there is a <text>, and an embedded SVG may need them.
         root.append(Element("text"))
+    level = [root]
+    for _ in range(_DEEPEST):
+        level = [child for element in level for child in element]
+    if level:
+        raise Refusal("The SVG is nested too deeply.", field="prompt")
     return tostring(root, encoding="unicode")
 
 
