@@ -100,7 +100,7 @@ def test_idle_memory_and_nothing_left_after_a_kill(installation):
     key = installation.key_for_new_person()["key"]
     with installation.serving() as server:
         assistant = Assistant(server.url, key)
-        # These leave a fork server beside the web process, and one beside the worker.
+        # These load the media libraries into the sandbox's fork server.
         drawn = assistant.start("svg-render", SVG, wait=True)
         assistant.output(assistant.start("image-vectorize", "", inputGenerationId=drawn))
         processes = [psutil.Process(server.process.pid), *server.descendants()]

@@ -1,13 +1,12 @@
 """The sandbox's children share nothing, and their fork server comes and goes unseen."""
 
 import os
-import socket
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
-from studio.generations.media import child, sandbox
+from studio.generations.media import sandbox
 from tests.support.installation import until
 
 pytestmark = pytest.mark.own_set_up
@@ -45,12 +44,14 @@ def test_a_fork_server_that_has_ended_is_replaced(run):
     assert run("os:getppid") != server.pid
 
 
-def test_an_idle_fork_server_ends(monkeypatch):
-    monkeypatch.setattr(child, "_IDLE_SECONDS", 0.05)
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        server = threading.Thread(target=child.serve, args=[theirs])
-        server.start()
-        until(lambda: not server.is_alive())
-        with pytest.raises(ConnectionError):
-            ours.send(b"\0")
+def test_a_fork_server_and_its_children_end_with_the_last_caller(run, monkeypatch):
+    calls = sandbox.start_fork_server()
+    monkeypatch.setattr(sandbox.fork_server, "_calls", calls)
+    server = psutil.Process(run("os:getppid"))
+    with ThreadPoolExecutor() as threads:
+        until(lambda: not server.children())
+        waiting = threads.submit(run, "signal:pause")
+        until(server.children)
+        calls.close()
+        assert "crashed" in str(waiting.exception())
+    until(lambda: not server.is_running())

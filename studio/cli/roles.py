@@ -5,6 +5,7 @@ import sys
 
 from studio.cli.startup import load_django
 from studio.cli.supervisor import GRACE_SECONDS, stop_with_supervisor
+from studio.generations.media import sandbox
 
 
 def web(descriptor: str) -> None:
@@ -50,7 +51,8 @@ def worker() -> None:
 
 if __name__ == "__main__":
     stop_with_supervisor(sys.argv[1])
+    sandbox.fork_server.share(int(sys.argv[2]))
     if sys.argv[1] == "web":
-        web(sys.argv[2])
+        web(sys.argv[3])
     else:
         worker()

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 import studio
+from studio.generations.media import sandbox
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class Supervisor:
     def __enter__(self) -> Self:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._on_signal)
+        self._fork_server = sandbox.start_fork_server()
         self._children = [self._start(role) for role in self._roles]
         return self
 
@@ -40,7 +42,8 @@ class Supervisor:
         self._stopping.set()
 
     def _start(self, role: str) -> subprocess.Popen[bytes]:
-        shared = [self._listener.fileno()] if self._listener and role == "web" else []
+        shared = [self._fork_server.fileno()]
+        shared += [self._listener.fileno()] if self._listener and role == "web" else []
         return subprocess.Popen(
             [sys.executable, "-m", "studio.cli.roles", role, *map(str, shared)],
             cwd=Path(studio.__path__[0]).parent,
@@ -74,6 +77,7 @@ class Supervisor:
                     break
                 time.sleep(0.05)
             _kill_group(child)
+        self._fork_server.close()
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

@@ -350,12 +350,12 @@ class ComfyUI(Engine):
         before = {
             p: p.memory_info().rss for role in ("web", "worker") for p in server.children(role)
         }
-        rises = []
+        rises, [fork_server] = [], server.children("studio.generations.media.child")
 
         def measure():
             rises.extend(process.memory_info().rss - start for process, start in before.items())
             # A sandbox starts from nothing, so all of its memory counts.
-            for sandbox in (child for process in before for child in process.children()):
+            for sandbox in fork_server.children():
                 with suppress(psutil.Error):
                     rises.append(sandbox.memory_info().rss)
 

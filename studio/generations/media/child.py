@@ -24,8 +24,6 @@ REQUEST_FILE = "request.json"
 REPLY_FILE = "reply.json"
 # Each has a `warm_up` function. Any other module is imported by the child that needs it.
 PRELOADED = ("studio.generations.media.images", "studio.generations.media.svg.render")
-# Its memory is given back once nobody has called for this long.
-_IDLE_SECONDS = 300
 
 
 def report_progress(percent: int) -> None:
@@ -72,14 +70,8 @@ def _fork(calls: socket.socket, descriptor: int) -> None:
 
 def serve(calls: socket.socket) -> None:
     """Takes calls until the other end closes. Each is an index into `PRELOADED`, and a socket."""
-    calls.settimeout(_IDLE_SECONDS)
     while True:
-        try:
-            index, descriptors, *_ = socket.recv_fds(calls, 1, 1)
-        except TimeoutError:
-            # A call that is already on its way is still read. A later one starts a new process.
-            calls.shutdown(socket.SHUT_RD)
-            continue
+        index, descriptors, *_ = socket.recv_fds(calls, 1, 1)
         if not index:
             return
         for module in PRELOADED[index[0] : index[0] + 1]:
@@ -92,3 +84,5 @@ if __name__ == "__main__":
     # The system then reaps each child.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     serve(socket.socket(fileno=int(sys.argv[1])))
+    # Nobody is left to hear from the children.
+    os.killpg(0, signal.SIGKILL)

@@ -1,8 +1,8 @@
 """Reads font files: the faces in them, and the families that we ship."""
 
 import io
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 
@@ -37,9 +37,15 @@ class Face:
     widths: Range
     italic: bool
     colored: bool
-    tables: hb.Face = field(repr=False)
+    # Its place in a collection.
+    index: int
     # From an @font-face rule. Empty means every character that the file has.
     code_points: tuple[range, ...] = ()
+
+    @cached_property
+    def tables(self) -> hb.Face:
+        """Opened on first use, so that a list of all faces takes little memory."""
+        return hb.Face(hb.Blob.from_file_path(str(self.path)), self.index)
 
 
 def _face(path: Path, tables: hb.Face) -> Face:
@@ -60,7 +66,7 @@ def _face(path: Path, tables: hb.Face) -> Face:
         axes.get("wdth", (width, width)),
         bool(font.get_style_value(hb.StyleTag.ITALIC)),
         bool({"COLR", "CBDT", "sbix", "SVG "} & set(tables.table_tags)),
-        tables,
+        tables.index,
     )
 
 

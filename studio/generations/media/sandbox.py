@@ -39,32 +39,34 @@ def _progress(folder: Path) -> int | None:
     return None
 
 
+def start_fork_server() -> socket.socket:
+    """Starts the process in `child`. It ends when every copy of the returned socket is closed."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "studio.generations.media.child", str(theirs.fileno())],
+            env=_ENVIRONMENT,
+            pass_fds=[theirs.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            # Ctrl-C then does not reach it, and it can end all its children at once.
+            start_new_session=True,
+        )
+    threading.Thread(target=server.wait, daemon=True).start()
+    return ours
+
+
 class _ForkServer:
-    """Our end of the process in `child`, which is started when it is first or again needed."""
+    """This process's line to a fork server. One is started if it has none, or that has died."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._calls: socket.socket | None = None
 
-    def _start(self) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            server = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "studio.generations.media.child",
-                    str(theirs.fileno()),
-                ],
-                env=_ENVIRONMENT,
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
-        threading.Thread(target=server.wait, daemon=True).start()
-        return ours
+    def share(self, descriptor: int) -> None:
+        """Uses the one that the supervisor started, so that all its processes need only one."""
+        self._calls = socket.socket(fileno=descriptor)
 
     def fork(self, module: str) -> socket.socket:
         """Returns a line to a new child."""
@@ -76,12 +78,12 @@ class _ForkServer:
                     socket.send_fds(self._calls, [index], [theirs.fileno()])
                     return ours
                 self._calls.close()
-            self._calls = self._start()
+            self._calls = start_fork_server()
             socket.send_fds(self._calls, [index], [theirs.fileno()])
         return ours
 
 
-_fork_server = _ForkServer()
+fork_server = _ForkServer()
 
 
 def _await_end(line: socket.socket, on_tick: Callable[[], None]) -> bytes:
@@ -126,7 +128,7 @@ def run(
         if time.monotonic() > deadline:
             raise Exhausted(f"The work took more than {seconds:.0f} seconds.")
 
-    with _fork_server.fork(function.partition(":")[0]) as line:
+    with fork_server.fork(function.partition(":")[0]) as line:
         with suppress(ConnectionError):
             line.sendall(os.fsencode(folder.absolute()))
             line.shutdown(socket.SHUT_WR)
