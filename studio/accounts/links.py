@@ -6,7 +6,7 @@ from django.core import signing
 
 from studio.accounts.models import User, new_salt
 from studio.core.crypto import digest
-from studio.core.public import base_url
+from studio.core.public_url import base_url
 
 SETUP_LIFETIME = timedelta(hours=1)
 PASSWORD_LINK_LIFETIME = timedelta(days=7)

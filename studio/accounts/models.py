@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from studio.core.fields import Words, WordsField
-from studio.scopes import ALL_SCOPES
+from studio.scopes import BUILT_IN_SCOPES
 
 LONGEST_KEY_DAYS = 3650
 NOTICE_SHOWN_FOR = timedelta(days=14)
@@ -24,7 +24,7 @@ class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
     is_admin = models.BooleanField(default=False)
-    ceiling: WordsField[Words] = WordsField(default=ALL_SCOPES)
+    ceiling: WordsField[Words] = WordsField(default=BUILT_IN_SCOPES)
     created_at = models.DateTimeField(default=timezone.now)
     # A new salt ends every browser session and one-time link.
     salt = models.CharField(max_length=32, default=new_salt)

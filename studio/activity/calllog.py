@@ -13,9 +13,10 @@ from django.utils import timezone
 
 from studio.activity import batchwrites, metrics
 from studio.activity.batchwrites import Times
-from studio.activity.models import ANY_REQUEST, Call, Outcome, RefusalTally, Use
+from studio.activity.models import ANY_REQUEST, Call, RefusalTally, Use
 from studio.core.database import EMBEDDED
 from studio.core.periodic import Periodic
+from studio.reasons import Outcome
 
 KEPT_FOR = timedelta(days=90)
 FLUSH_SECONDS = 1
@@ -45,7 +46,7 @@ _DAY_SECONDS = 24 * 3600
 
 
 @dataclass(slots=True)
-class Entry:
+class CallRecord:
     """One call, filled in while it is served."""
 
     address: str
@@ -68,11 +69,11 @@ class Entry:
 
 
 # Bounded, so that a long database outage costs old log lines rather than all memory.
-_pending: deque[Entry] = deque(maxlen=100_000)
+_pending: deque[CallRecord] = deque(maxlen=100_000)
 _unbounded_rows: dict[tuple[int, str], int] = {}
 
 
-def add(entry: Entry) -> None:
+def add(entry: CallRecord) -> None:
     entry.seconds = time.time() - entry.started
     _pending.append(entry)
 
@@ -111,7 +112,7 @@ def flush() -> None:
             metrics.observe(entry.tool, entry.outcome, entry.reason, entry.seconds)
 
 
-def _rows(batch: list[Entry], uses: Times, refusals: Times) -> Iterator[tuple[object, ...]]:
+def _rows(batch: list[CallRecord], uses: Times, refusals: Times) -> Iterator[tuple[object, ...]]:
     """The rows to write. Each entry is tallied as it goes by, whether it gets one or not."""
     for entry in batch:
         at, credential_id, bounded = (
@@ -138,7 +139,7 @@ def _rows(batch: list[Entry], uses: Times, refusals: Times) -> Iterator[tuple[ob
             )
 
 
-def _earns_a_row(entry: Entry) -> bool:
+def _earns_a_row(entry: CallRecord) -> bool:
     minute = int(entry.started // 60)
     if _unbounded_rows and next(iter(_unbounded_rows))[0] < minute:
         _unbounded_rows.clear()

@@ -12,8 +12,8 @@ from studio.cli.startup import prepare
 from studio.errors import Refusal, quoted
 
 if TYPE_CHECKING:
-    from studio.credentials.keys import Issued
     from studio.credentials.models import Credential
+    from studio.flows.keys import Issued
 
 
 def find_credential(credential_id: str) -> "Credential":
@@ -81,11 +81,11 @@ def key() -> None:
 def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **given: Any) -> None:
     """Issue a key and print it, once."""
     prepare()
-    from studio.activity.events import COMMAND_LINE
+    from studio.accounts.actors import COMMAND_LINE
     from studio.core.fields import split_words
     from studio.credentials import addresses
     from studio.credentials.limits import Limits, Period
-    from studio.flows import granting, people
+    from studio.flows import keys, people
 
     if given["budget_period"] and given["budget"] is None:
         raise Refusal("--budget-period needs --budget.")
@@ -101,7 +101,7 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
         rate_limit=given["rate_limit"],
         addresses=allowed,
     )
-    issued = granting.issue_key(COMMAND_LINE, people.find(email), name, limits, expires_in_days)
+    issued = keys.issue(COMMAND_LINE, people.find(email), name, limits, expires_in_days)
     _show_issued(issued, as_json)
 
 
@@ -111,10 +111,10 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
 def list_keys(email: str | None, as_json: bool) -> None:
     """List keys, newest first, without their secrets."""
     prepare()
-    from studio.credentials.models import Kind
+    from studio.credentials.models import CredentialKind
     from studio.flows import people
 
-    records = _records(kind=Kind.KEY, **{"owner": people.find(email)} if email else {})
+    records = _records(kind=CredentialKind.KEY, **{"owner": people.find(email)} if email else {})
     if as_json:
         show_json_list(records)
         return
@@ -135,11 +135,11 @@ def list_keys(email: str | None, as_json: bool) -> None:
 def revoke(credential_id: str, reason: str, as_json: bool) -> None:
     """End a key or a connection, from its very next request."""
     prepare()
-    from studio.activity.events import COMMAND_LINE
-    from studio.flows import revoking
+    from studio.accounts.actors import COMMAND_LINE
+    from studio.flows import revocation
 
     credential = find_credential(credential_id)
-    changed = revoking.revoke(COMMAND_LINE, credential, reason)
+    changed = revocation.revoke(COMMAND_LINE, credential, reason)
     text = f"Revoked {credential.pk}." if changed else f"{credential.pk} was revoked already."
     show(as_json, _record(credential), text)
 
@@ -151,8 +151,8 @@ def revoke(credential_id: str, reason: str, as_json: bool) -> None:
 def rotate(credential_id: str, overlap_hours: int, as_json: bool) -> None:
     """Give a key a new secret and a new lifetime."""
     prepare()
-    from studio.activity.events import COMMAND_LINE
-    from studio.credentials import keys
+    from studio.accounts.actors import COMMAND_LINE
+    from studio.flows import keys
 
     _show_issued(keys.rotate(COMMAND_LINE, find_credential(credential_id), overlap_hours), as_json)
 
@@ -185,9 +185,9 @@ def _show_changed(credential: "Credential | None", verb: str, count: int, as_jso
 def pause(credential_id: str | None, everything: bool, reason: str, as_json: bool) -> None:
     """Refuse a key or a connection until an admin resumes it."""
     credential = _one_or_all(credential_id, everything)
-    from studio.activity.events import COMMAND_LINE
-    from studio.credentials import pausing
+    from studio.accounts.actors import COMMAND_LINE
     from studio.credentials.models import Credential, PausedBy
+    from studio.flows import pausing
 
     ids = [credential.pk] if credential else Credential.objects.live().ids()
     count = pausing.pause(COMMAND_LINE, ids, PausedBy.ADMIN, reason)
@@ -202,9 +202,9 @@ def pause(credential_id: str | None, everything: bool, reason: str, as_json: boo
 def resume(credential_id: str | None, everything: bool, restored: bool, as_json: bool) -> None:
     """Let a paused key or connection work again."""
     credential = _one_or_all(credential_id, everything or restored)
-    from studio.activity.events import COMMAND_LINE
-    from studio.credentials import pausing
+    from studio.accounts.actors import COMMAND_LINE
     from studio.credentials.models import Credential, PausedBy
+    from studio.flows import pausing
 
     paused = Credential.objects.paused()
     chosen = paused.filter(paused_by=PausedBy.RESTORE) if restored else paused

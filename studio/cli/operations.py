@@ -14,9 +14,9 @@ from studio.cli.startup import load_django, prepare
 def doctor(as_json: bool) -> None:
     """Check the public URL, database, broker, cache, worker, storage, mail and engines."""
     load_django()
-    from studio.flows import checkup
+    from studio.ops import doctor
 
-    findings = checkup.run()
+    findings = doctor.run()
     rows = [("ok" if found.ok else "FAILED", found.check, found.detail) for found in findings]
     show(as_json, findings, table(rows))
     sys.exit(0 if all(found.ok for found in findings) else 1)
@@ -27,7 +27,7 @@ def doctor(as_json: bool) -> None:
 def backup(file: Path) -> None:
     """Save the embedded database, the secret and the files. It is safe while serving."""
     prepare()
-    from studio.flows import backups
+    from studio.ops import backups
 
     backups.save(file)
     click.echo(f"Saved {file}. It holds the secret key, so keep it private.")
@@ -48,7 +48,7 @@ def restore(file: Path, resume: bool) -> None:
     """
     load_django()
     from studio.credentials.models import Credential
-    from studio.flows import backups
+    from studio.ops import backups
 
     click.echo(f"Restored into {backups.restore(file, resume=resume)}.")
     if not resume and (paused := Credential.objects.paused().count()):
@@ -65,6 +65,8 @@ def move_to_postgres() -> None:
     With STUDIO_STORAGE_URL set, the files are copied there too. The originals stay as they are.
     """
     prepare(moving=True)
-    from studio.flows import moving
+    from studio.ops import move_to_postgres
 
-    click.echo(f"Copied {moving.to_postgres():,} rows. Keep DATABASE_URL set from now on.")
+    click.echo(
+        f"Copied {move_to_postgres.to_postgres():,} rows. Keep DATABASE_URL set from now on."
+    )

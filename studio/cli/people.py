@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def _mail_link(person: "User", link: str) -> bool:
     """Says on standard error how it went, so that standard output stays the link or the record."""
-    from studio.activity.events import COMMAND_LINE
+    from studio.accounts.actors import COMMAND_LINE
     from studio.core.mail import NotSent
     from studio.flows import people
 
@@ -42,8 +42,8 @@ def user() -> None:
 def create(email: str, admin: bool, credits: int, password_stdin: bool, as_json: bool) -> None:
     """Add a person. Without a password, print a link with which they set one."""
     prepare()
+    from studio.accounts.actors import COMMAND_LINE
     from studio.accounts.links import password_link
-    from studio.activity.events import COMMAND_LINE
     from studio.flows import people
 
     password = None
@@ -66,7 +66,7 @@ def create(email: str, admin: bool, credits: int, password_stdin: bool, as_json:
 def deactivate(email: str, as_json: bool) -> None:
     """End every credential and browser session of a person."""
     prepare()
-    from studio.activity.events import COMMAND_LINE
+    from studio.accounts.actors import COMMAND_LINE
     from studio.flows import people
 
     person = people.find(email)
@@ -81,8 +81,8 @@ def deactivate(email: str, as_json: bool) -> None:
 def reset(email: str, second_factor: bool, as_json: bool) -> None:
     """End a person's password and sessions, and print a link with which they set a new one."""
     prepare()
+    from studio.accounts.actors import COMMAND_LINE
     from studio.accounts.links import password_link
-    from studio.activity.events import COMMAND_LINE
     from studio.flows import people
 
     person = people.find(email)
@@ -105,12 +105,12 @@ def credits() -> None:
 def grant(email: str, amount: int, as_json: bool) -> None:
     """Add N credits to a person's balance."""
     prepare()
-    from studio.activity.events import COMMAND_LINE
+    from studio.accounts.actors import COMMAND_LINE
     from studio.flows import people
-    from studio.ledger import book
+    from studio.ledger import grants
 
     person = people.find(email)
-    balance = book.grant(COMMAND_LINE, person.pk, amount).balance_after
+    balance = grants.grant(COMMAND_LINE, person.pk, amount).balance_after
     record = {"email": person.email, "granted": amount, "balance": balance}
     show(as_json, record, f"{person.email} now has {balance:,} credits.")
 
@@ -123,11 +123,11 @@ def grant(email: str, amount: int, as_json: bool) -> None:
 def correct(email: str, amount: int, reason: str, as_json: bool) -> None:
     """Take back N credits that were granted by mistake."""
     prepare()
-    from studio.activity.events import COMMAND_LINE
+    from studio.accounts.actors import COMMAND_LINE
     from studio.flows import people
-    from studio.ledger import book
+    from studio.ledger import grants
 
     person = people.find(email)
-    balance = book.correct(COMMAND_LINE, person.pk, amount, reason).balance_after
+    balance = grants.correct(COMMAND_LINE, person.pk, amount, reason).balance_after
     record = {"email": person.email, "taken_back": amount, "balance": balance}
     show(as_json, record, f"{person.email} now has {balance:,} credits.")

@@ -20,15 +20,15 @@ def preview(
     if (scopes is None) == (credential is None):
         raise click.UsageError("Give either --scopes or --credential.")
     prepare()
+    from studio.access import narrowing
+    from studio.access.preview import Preview
     from studio.core.fields import split_words
     from studio.credentials.limits import Limits
     from studio.credentials.principal import Principal, principal_of
-    from studio.flows import granting
-    from studio.tools import narrowing
-    from studio.tools.preview import Preview
+    from studio.flows import limit_checks
 
     if credential is None:
-        principal = Principal(granting.checked(Limits(split_words(scopes or ""))))
+        principal = Principal(limit_checks.checked(Limits(split_words(scopes or ""))))
     else:
         principal = principal_of(find_credential(credential))
     seen = Preview(principal, narrowing.parse(narrow_scope, narrow_tools))

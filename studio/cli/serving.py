@@ -54,8 +54,8 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
     prepare()
     from studio.accounts import links
     from studio.activity import metrics
-    from studio.core import public, throttle
-    from studio.flows import installation, scheduler
+    from studio.core import public_url, throttle
+    from studio.ops import installation, scheduler
 
     listening = _remember_url(listener)
     os.environ[throttle.WEB_PROCESSES_VARIABLE] = str(workers)
@@ -66,7 +66,7 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
         Supervisor(roles, listener) as supervisor,
         scheduler.running(),
     ):
-        url = public.base_url()
+        url = public_url.base_url()
         click.echo(f"Scope Studio is at {url}" + ("" if url == listening else f" ({listening})"))
         if not links.admin_exists():
             click.echo(f"Create the first admin within an hour:\n\n  {links.setup_link()}\n")
@@ -78,7 +78,7 @@ def serve(host: str, port: int, workers: int, no_worker: bool) -> None:
 def worker() -> None:
     """Run a job worker alone."""
     prepare()
-    from studio.flows import installation
+    from studio.ops import installation
 
     with installation.running(), Supervisor(["worker"]) as supervisor:
         click.echo("The worker is running. Press Ctrl-C to stop.")

@@ -13,6 +13,6 @@ def load_django() -> None:
 def prepare(*, moving: bool = False) -> None:
     """Also readies the data folder: its secret and its migrations."""
     load_django()
-    from studio.flows import installation
+    from studio.ops import installation
 
     installation.prepare(moving=moving)

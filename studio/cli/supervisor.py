@@ -45,7 +45,7 @@ class Supervisor:
         shared = [self._fork_server.fileno()]
         shared += [self._listener.fileno()] if self._listener and role == "web" else []
         return subprocess.Popen(
-            [sys.executable, "-m", "studio.cli.roles", role, *map(str, shared)],
+            [sys.executable, "-m", "studio.cli.child_processes", role, *map(str, shared)],
             cwd=Path(studio.__path__[0]).parent,
             pass_fds=shared,
             # The pipe closes if this process is killed, which tells the child to stop.

@@ -17,7 +17,7 @@ from django.db import (
     connection,
 )
 
-from studio.core.turns import Turns
+from studio.core.fair_queue import FairQueue
 
 _T = TypeVar("_T")
 
@@ -42,7 +42,7 @@ if not EMBEDDED:
 # For reads. A write can wait long for a lock, so writes have threads of their own.
 _threads = ThreadPoolExecutor(8, thread_name_prefix="database")
 _write_threads = ThreadPoolExecutor(6, thread_name_prefix="writer")
-_write_turns = Turns(6, each=3)
+_write_turns = FairQueue(6, each=3)
 
 
 def outage(error: BaseException) -> str:

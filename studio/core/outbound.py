@@ -9,7 +9,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx2
 from django.conf import settings
 
-from studio.core.public import is_loopback
+from studio.core.public_url import is_loopback
 
 BAD_CERTIFICATE = (
     "Its certificate is not trusted, has expired or is for another name. "

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from studio.core.fields import Words, split_words
-from studio.core.public import parse_address
+from studio.core.public_url import parse_address
 from studio.errors import Refusal, quoted
 
 MOST_ADDRESSES = 200

@@ -23,7 +23,7 @@ ID_PATTERN = re.compile(r"(key|con)_\w{14}")
 _UNREVOKED = db.Q(revoked_at=None)
 
 
-class Kind(db.TextChoices):
+class CredentialKind(db.TextChoices):
     KEY = "key"
     CONNECTION = "connection"
 
@@ -84,7 +84,7 @@ class CredentialQuerySet(db.QuerySet["Credential"]):
 
 class Credential(db.Model):
     id = db.CharField(primary_key=True, max_length=20)
-    kind = db.CharField(max_length=10, choices=Kind)
+    kind = db.CharField(max_length=10, choices=CredentialKind)
     owner = db.ForeignKey(settings.AUTH_USER_MODEL, db.PROTECT, related_name="credentials")
     name = db.CharField(max_length=LONGEST_NAME)
     folded_name = FoldedNameField(default="")

@@ -15,7 +15,7 @@ from studio.core.fields import Words
 from studio.core.lookups import Lookup
 from studio.credentials.limits import Limits
 from studio.credentials.models import LIMIT_FIELDS, Credential, KeySecret, why_ended
-from studio.scopes import ALL_SCOPES
+from studio.scopes import BUILT_IN_SCOPES
 
 _COLUMNS = (
     *("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at"),
@@ -27,7 +27,7 @@ _COLUMNS = (
 @dataclass(slots=True)
 class Principal:
     limits: Limits
-    ceiling: Words = ALL_SCOPES
+    ceiling: Words = BUILT_IN_SCOPES
     # Why it does not work at all, for good or for now, as one of the call log's reasons.
     ended: str = ""
     credential_id: str = ""

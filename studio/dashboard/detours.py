@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils.encoding import escape_uri_path
 
 from studio.accounts.sessions import SessionStore
-from studio.core.public import is_our_origin
+from studio.core.public_url import is_our_origin
 from studio.dashboard.forms.shown import digest_of
 from studio.dashboard.submit_once import allow_repeat
 from studio.dashboard.views.errors import message_page

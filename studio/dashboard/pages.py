@@ -7,9 +7,9 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
+from studio.accounts.actors import Actor
 from studio.accounts.models import User
-from studio.activity.events import Actor
-from studio.core.public import base_url
+from studio.core.public_url import base_url
 
 _Row = TypeVar("_Row", bound=Model)
 

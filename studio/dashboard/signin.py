@@ -15,7 +15,8 @@ from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import reverse
 
-from studio.activity.events import Actor, record
+from studio.accounts.actors import Actor
+from studio.activity.events import record
 from studio.core import crypto, mail
 from studio.dashboard import detours
 from studio.dashboard.views.errors import message_page

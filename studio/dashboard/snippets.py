@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from studio.core.public import is_loopback
+from studio.core.public_url import is_loopback
 from studio.dashboard.programs import PROGRAMS
 
 

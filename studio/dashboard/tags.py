@@ -9,9 +9,10 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
+from studio.access import least_privilege, preview
 from studio.accounts import links
 from studio.accounts.models import Policy, User
-from studio.core.public import parse_address
+from studio.core.public_url import parse_address
 from studio.credentials.models import Credential
 from studio.credentials.principal import principal_of
 from studio.dashboard import detours, times
@@ -19,7 +20,6 @@ from studio.dashboard.forms import summary
 from studio.dashboard.middleware import lacks_second_factor
 from studio.dashboard.views.generations import gallery_query
 from studio.settings.origins import host_name
-from studio.tools import advice, preview
 
 register = template.Library()
 
@@ -73,7 +73,7 @@ def tool_names(credential: Credential) -> tuple[str, ...]:
     return preview.visible_names(principal_of(credential))
 
 
-register.filter(advice.idleness)
+register.filter(least_privilege.idleness)
 
 
 @register.filter

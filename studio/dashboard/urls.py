@@ -2,20 +2,29 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from studio.dashboard.console import bulk, clients, everyone, fonts, models, people, policy, status
+from studio.dashboard.console import (
+    all_credentials,
+    bulk,
+    clients,
+    fonts,
+    models,
+    people,
+    policy,
+    status,
+)
 from studio.dashboard.console import credits as grants
 from studio.dashboard.views import (
+    account_links,
     activity,
     connections,
     credentials,
     credits,
-    entrance,
     generations,
     keys,
     overview,
     pausing,
     preview,
-    trying,
+    try_model,
 )
 
 _credential = [
@@ -53,7 +62,7 @@ _person = [
 
 _admin: list[URLPattern | URLResolver] = [
     path("", status.status, name="admin-status"),
-    path("credentials/", everyone.listing, name="admin-credentials"),
+    path("credentials/", all_credentials.listing, name="admin-credentials"),
     path("credentials/revoke/", bulk.change_many, {"change": bulk.REVOKE}, name="admin-revoke"),
     path("credentials/pause/", bulk.change_many, {"change": bulk.PAUSE}, name="admin-pause"),
     path("credentials/resume/", bulk.change_many, {"change": bulk.RESUME}, name="admin-resume"),
@@ -81,8 +90,8 @@ _admin: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
-    path("setup", entrance.setup, name="setup"),
-    path("welcome", entrance.welcome, name="welcome"),
+    path("setup", account_links.setup, name="setup"),
+    path("welcome", account_links.welcome, name="welcome"),
     path("keys/", keys.listing, name="keys"),
     path("keys/new/", keys.create, name="key-new"),
     path("credentials/<slug:credential_id>/", include(_credential)),
@@ -93,7 +102,7 @@ urlpatterns = [
     path("preview/compare/", preview.compare, name="preview-compare"),
     path("generations/", generations.gallery, name="generations"),
     path("generations/newer/", generations.newer, name="generations-newer"),
-    path("generations/new/", trying.try_model, name="generation-new"),
+    path("generations/new/", try_model.try_model, name="generation-new"),
     path("generations/<uuid:generation_id>/", include(_generation)),
     path("credits/", credits.ledger, name="credits"),
     path("activity/", activity.listing, name="activity"),

@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 from studio.activity import calllog
 from studio.core.database import in_thread
 from studio.core.readers import reader
-from studio.endpoint import edge, gate, sdk
+from studio.endpoint import mcp_methods, mcp_pipeline, proxy
 from studio.endpoint.django_bridge import DjangoBridge
 from studio.endpoint.health import health
 
@@ -22,14 +22,14 @@ async def _lifespan(_: object) -> AsyncIterator[None]:
     gc.freeze()
     # A burst of requests passes the default threshold before any of them can be freed.
     gc.set_threshold(20_000)
-    async with sdk.running_transport():
+    async with mcp_methods.running_transport():
         with calllog.writing():
             yield
     await in_thread(calllog.flush)
     await reader.close()
 
 
-def _is_from_a_client(request: edge.Inbound) -> bool:
+def _is_from_a_client(request: proxy.Inbound) -> bool:
     return request.scope["method"] == "POST" and "json" in request.headers.get("content-type", "")
 
 
@@ -42,14 +42,14 @@ class Application:
         if scope["type"] == "lifespan":
             return await self._lifespan(scope, receive, send)
         path = scope["path"].rstrip("/")
-        request = edge.read(scope)
+        request = proxy.read(scope)
         if path == "/healthz":
             # Before the host check, since a load balancer asks by address.
             response = await health()
-        elif not edge.is_for_us(request):
+        elif not proxy.is_for_us(request):
             response = PlainTextResponse("This host name is not the one in STUDIO_URL.", 400)
         elif path == "/mcp":
-            return await gate.Exchange(request, receive, send).serve()
+            return await mcp_pipeline.Exchange(request, receive, send).serve()
         elif not path and _is_from_a_client(request):
             response = JSONResponse({"error": f"The MCP endpoint is {request.base_url}/mcp"}, 404)
         else:

@@ -11,7 +11,7 @@ from django.conf import settings
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
-from studio.core.turns import Turns
+from studio.core.fair_queue import FairQueue
 from studio.errors import Refusal
 
 # Up to this size a body stays in memory.
@@ -22,7 +22,7 @@ LONGEST_SECONDS = 600
 MOST_WAITING_BYTES = 2 * 2**30
 _CHUNK = 2**18
 
-_writing = Turns(2, each=1)
+_writing = FairQueue(2, each=1)
 _waiting_bytes: Counter[Hashable] = Counter()
 
 

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from studio.core.database import UNAVAILABLE, in_thread, outage
-from studio.endpoint import bodies, edge, files, links
+from studio.endpoint import bodies, files, links, proxy
 from studio.generations.files import decoding
 from studio.generations.media.limits import MAX_INPUT_BYTES
 
@@ -22,7 +22,7 @@ _TOO_LARGE = f"An upload is at most {MAX_INPUT_BYTES >> 20} MiB."
 _FRAMING = (b"content-length", b"transfer-encoding")
 
 
-def _refusal(request: edge.Inbound, refused: bodies.BodyRefused) -> Response:
+def _refusal(request: proxy.Inbound, refused: bodies.BodyRefused) -> Response:
     # A stalled sender's connection is of no more use.
     headers = {"Connection": "close"} if refused.status == 408 else {}
     if "text/html" not in request.headers.get("accept", "") and "hx-request" not in request.headers:
@@ -46,8 +46,8 @@ class DjangoBridge:
         self._reads: Any = WSGIMiddleware(handler, workers=24)
         self._writes: Any = WSGIMiddleware(handler, workers=16)
 
-    async def __call__(self, request: edge.Inbound, receive: Receive, send: Send) -> None:
-        scope = edge.as_seen_publicly(request)
+    async def __call__(self, request: proxy.Inbound, receive: Receive, send: Send) -> None:
+        scope = proxy.as_seen_publicly(request)
         if scope["method"] in ("GET", "HEAD"):
             return await files.serve_with_files(self._reads, _with_length(scope, 0), receive, send)
         try:
@@ -57,7 +57,7 @@ class DjangoBridge:
             await _refusal(request, refused)(scope, receive, send)
 
     async def _write(
-        self, request: edge.Inbound, scope: Scope, receive: Receive, send: Send
+        self, request: proxy.Inbound, scope: Scope, receive: Receive, send: Send
     ) -> None:
         if int(request.headers.get("content-length", 0)) > _LARGEST_BODY:
             raise bodies.BodyRefused(413, "too_large", _TOO_LARGE)

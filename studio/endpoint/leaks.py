@@ -9,10 +9,10 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from studio.activity.events import LEAK_REPORT, Actor
+from studio.accounts.actors import LEAK_REPORT, Actor
 from studio.credentials import keyformat
-from studio.endpoint import edge
-from studio.flows.revoking import report_leaks
+from studio.endpoint import proxy
+from studio.flows.revocation import report_leaks
 
 REPORTS_A_MINUTE = 120
 MOST_KEYS = 1000
@@ -74,7 +74,7 @@ def leaked(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         return render(request, "leaked.html", {"form": ReportForm()})
     actor = Actor(LEAK_REPORT.name, request.META["REMOTE_ADDR"])
-    if wait := edge.seconds_to_wait(request, "leaked", REPORTS_A_MINUTE):
+    if wait := proxy.seconds_to_wait(request, "leaked", REPORTS_A_MINUTE):
         error = {"error": "Too many reports. Wait a minute."}
         return JsonResponse(error, status=429, headers={"Retry-After": str(wait)})
     if int(request.headers.get("Content-Length") or 0) > _LARGEST_BODY:

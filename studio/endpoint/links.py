@@ -13,13 +13,13 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
 from studio.activity import calllog
+from studio.builtin import signed_links
+from studio.builtin.provider import TOOLS
 from studio.core.stored_files import file_response
 from studio.errors import Refusal
-from studio.generations import files, ordering, reading
+from studio.generations import create, files, queries
 from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES
 from studio.generations.models import Generation
-from studio.tools import links
-from studio.tools.registry import TOOLS
 
 _STATUS = {"invalid": 400, "not_found": 404, "too_large": 413, "storage": 507, "unavailable": 503}
 
@@ -34,13 +34,15 @@ def _open(
     generation_id: UUID,
     serve: Callable[[HttpRequest, Generation], HttpResponse],
 ) -> HttpResponse:
-    entry = calllog.Entry(request.META["REMOTE_ADDR"], tool=tool_name, uses={tool_name})
+    entry = calllog.CallRecord(request.META["REMOTE_ADDR"], tool=tool_name, uses={tool_name})
     principal = None
     try:
-        principal = links.holder(TOOLS[tool_name], generation_id, request.GET.get("signature", ""))
-        return serve(request, reading.find(principal.owner_id, generation_id))
+        principal = signed_links.holder(
+            TOOLS[tool_name], generation_id, request.GET.get("signature", "")
+        )
+        return serve(request, queries.find(principal.owner_id, generation_id))
     except Refusal as refusal:
-        if isinstance(refusal, links.DeadLink):
+        if isinstance(refusal, signed_links.DeadLink):
             principal, entry.uses = refusal.principal, set()
         entry.end(refusal.reason)
         status = _STATUS.get(refusal.reason, 403)
@@ -55,7 +57,7 @@ def _open(
 
 
 def _send_output(request: HttpRequest, generation: Generation) -> HttpResponse:
-    ordering.require_output(generation)
+    create.require_output(generation)
     return file_response(
         generation.output_file, generation.output_type, generation.filename, attach=False
     )
@@ -72,7 +74,7 @@ def uploader(path: str, query: bytes) -> int | None:
     with suppress(Refusal, ValueError):
         generation_id = UUID(path.removeprefix("/uploads/"))
         signature = QueryDict(query).get("signature", "")
-        return links.holder(TOOLS["upload_input"], generation_id, signature).owner_id
+        return signed_links.holder(TOOLS["upload_input"], generation_id, signature).owner_id
     return None
 
 
@@ -96,11 +98,11 @@ def _upload_page(request: HttpRequest, generation: Generation) -> HttpResponse:
     received = {"title": "Image received", "message": "You can go back to your assistant."}
     if request.method == "GET" and generation.input_format:
         return render(request, "message.html", received)
-    ordering.require_reserved(generation)
+    create.require_reserved(generation)
     if request.method == "GET":
         return render(request, "upload.html", {"generation": generation, "form": UploadForm()})
     try:
-        ordering.attach_input(generation, _sent_image(request))
+        create.attach_input(generation, _sent_image(request))
     except Refusal as refusal:
         form = UploadForm({})
         form.errors["image"] = form.error_class([str(refusal)])
@@ -111,7 +113,7 @@ def _upload_page(request: HttpRequest, generation: Generation) -> HttpResponse:
 def _take_input(request: HttpRequest, generation: Generation) -> HttpResponse:
     if request.method == "GET" or _wants_page(request):
         return _upload_page(request, generation)
-    ordering.attach_input(generation, _sent_image(request))
+    create.attach_input(generation, _sent_image(request))
     return JsonResponse({"generationId": generation.pk, "status": generation.status})
 
 

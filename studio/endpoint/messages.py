@@ -17,12 +17,12 @@ from mcp_types import (
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
+from studio.access import narrowing
+from studio.access.decision import Narrowing
 from studio.endpoint import bodies
-from studio.endpoint.edge import Inbound
+from studio.endpoint.proxy import Inbound
 from studio.endpoint.replies import Rejection
 from studio.errors import Refusal
-from studio.tools import narrowing
-from studio.tools.access import Narrowing
 
 LARGEST_BODY = 16 * 2**20
 # Counted by punctuation, so it must leave room for the longest prompt made of nothing else.

@@ -11,12 +11,12 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 from oauthlib.oauth2.rfc6749.errors import OAuth2Error
 
+from studio.accounts.actors import OAUTH_CLIENT, Actor
 from studio.accounts.models import Policy
-from studio.activity.events import OAUTH_CLIENT, Actor
 from studio.core.database import UNAVAILABLE, outage
-from studio.core.public import base_url
-from studio.endpoint import edge
-from studio.flows.revoking import revoke
+from studio.core.public_url import base_url
+from studio.endpoint import proxy
+from studio.flows.revocation import revoke
 from studio.oauth import clients, discovery, metadata, protocol
 from studio.oauth.validator import ConnectionMustEnd
 
@@ -73,7 +73,7 @@ def server_metadata(request: HttpRequest) -> HttpResponse:
 @_for_clients
 def register(request: HttpRequest) -> HttpResponse:
     actor = _client_actor(request)
-    if wait := edge.seconds_to_wait(request, "register", REGISTRATIONS_A_MINUTE):
+    if wait := proxy.seconds_to_wait(request, "register", REGISTRATIONS_A_MINUTE):
         response = _error(429, "temporarily_unavailable", "Too many registrations. Wait a minute.")
         response["Retry-After"] = str(wait)
         return response

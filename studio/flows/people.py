@@ -10,18 +10,19 @@ from django.db import transaction
 from django.utils import timezone
 
 from studio.accounts import links
+from studio.accounts.actors import Actor
 from studio.accounts.models import Policy, User, new_salt
-from studio.activity.events import Actor, record
+from studio.activity.events import record
 from studio.core import mail
 from studio.core.fields import Words
 from studio.core.text import one_line
 from studio.credentials.models import Credential
 from studio.errors import Outdated, Refusal, quoted
-from studio.flows.revoking import revoke_all
+from studio.flows.revocation import revoke_all
 from studio.generations.models import StorageUse
-from studio.ledger import book
+from studio.ledger import grants
 from studio.ledger.models import Account
-from studio.scopes import ALL_SCOPES, known_scopes
+from studio.scopes import BUILT_IN_SCOPES, known_scopes
 
 STARTING_CREDITS = 100
 
@@ -68,7 +69,7 @@ def _admit(actor: Actor, person: User, credits: int) -> User:
     role = "an admin" if person.is_admin else "a member"
     record(actor, "person.created", person.pk, f"Added {person.email} as {role}", person.pk)
     if credits:
-        book.grant(actor, person.pk, credits)
+        grants.grant(actor, person.pk, credits)
     return person
 
 
@@ -79,7 +80,7 @@ def create(
     password: str | None = None,
     admin: bool = False,
     credits: int = STARTING_CREDITS,
-    ceiling: Words = ALL_SCOPES,
+    ceiling: Words = BUILT_IN_SCOPES,
 ) -> User:
     return _admit(actor, _draft(email, password, is_admin=admin, ceiling=ceiling), credits)
 

@@ -9,7 +9,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet, Sum
 
-from studio.activity.events import Actor, record
+from studio.accounts.actors import Actor
+from studio.activity.events import record
 from studio.core import compiled, crypto
 from studio.credentials.limits import Limits
 from studio.errors import Outdated, Refusal, quoted

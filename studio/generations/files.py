@@ -15,7 +15,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import close_old_connections
 
-from studio.core.turns import Turns
+from studio.core.fair_queue import FairQueue
 from studio.errors import Refusal
 from studio.generations.media import sandbox
 from studio.generations.media.limits import MAX_INPUT_BYTES, TooLarge
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 CHUNK_BYTES = 2**18
 _DECODE_SECONDS = 60
 # Take a turn before `store_input`. Decoding the largest image takes most of a gigabyte.
-decoding = Turns(2, each=1)
+decoding = FairQueue(2, each=1)
 
 
 class StorageUnavailable(Refusal):

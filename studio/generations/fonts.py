@@ -8,7 +8,8 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from studio.activity.events import Actor, record
+from studio.accounts.actors import Actor
+from studio.activity.events import record
 from studio.errors import Refusal
 from studio.generations import files
 from studio.generations.media import sandbox

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from studio.generations import claims
 from studio.generations.catalog import LONGEST_TIME_LIMIT
-from studio.generations.endings import RESULT_LOST, end_all
+from studio.generations.finish import RESULT_LOST, end_all
 from studio.generations.models import Generation, Status
 
 MOST_CRASHES = 3

@@ -14,7 +14,7 @@ STOP_TASK = "studio.stop_remote_job"
 
 _spool: dict[str, Any] = {
     "broker_url": "filesystem://localhost",
-    "broker_transport": "studio.generations.spool:Transport",
+    "broker_transport": "studio.generations.file_broker:Transport",
     "broker_transport_options": {
         "data_folder_in": str(settings.QUEUE_DIR),
         "data_folder_out": str(settings.QUEUE_DIR),

@@ -10,7 +10,7 @@ from django.db import close_old_connections
 from studio.core.database import UNAVAILABLE
 from studio.core.periodic import Periodic
 from studio.errors import Refusal
-from studio.generations import claims, endings, files, leases
+from studio.generations import claims, files, finish, leases
 from studio.generations.catalog import Listing
 from studio.generations.engines.failures import EngineFailure, for_admins
 from studio.generations.job import (
@@ -67,7 +67,7 @@ def _fail(generation: Generation, error: str, cause: str = "") -> None:
     message = "Generation %s on %s failed. %s"
     log.info(message, generation.pk, generation.model_id, cause, extra={"facts": facts})
     failure = {"error": error[:500], "engine_error": cause}
-    despite_outages(lambda: endings.end_attempt(generation, Status.FAILED, **failure))
+    despite_outages(lambda: finish.end_attempt(generation, Status.FAILED, **failure))
 
 
 def _run(generation: Generation, model: MediaModel) -> None:
@@ -128,7 +128,7 @@ def _produce(generation: Generation, listing: Listing) -> bool:
         output = {"output_file": output_file, "output_type": content_type}
         size = job.output.stat().st_size
         completed = despite_outages(
-            lambda: endings.complete(generation, size, preview_file=preview_file, **output)
+            lambda: finish.complete(generation, size, preview_file=preview_file, **output)
         )
     if completed:
         with suppress(Refusal):

@@ -10,9 +10,9 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from studio.accounts.models import Policy
-from studio.generations import claims, leases, queue, storage
+from studio.generations import claims, leases, queue, quota
 from studio.generations.catalog import LONGEST_TIME_LIMIT
-from studio.generations.endings import end_all
+from studio.generations.finish import end_all
 from studio.generations.models import RESERVATION, Generation, MediaModel, Status, Worker
 
 LONGEST_QUEUED = timedelta(hours=24)
@@ -52,8 +52,8 @@ def recover() -> None:
 
 def apply_retention() -> None:
     policy = Policy.current()
-    _discard_older(policy.keep_inputs_days, storage.INPUT)
-    _discard_older(policy.keep_outputs_days, storage.OUTPUT)
+    _discard_older(policy.keep_inputs_days, quota.INPUT)
+    _discard_older(policy.keep_outputs_days, quota.OUTPUT)
 
 
 def past_retention(days: int, column: str) -> QuerySet[Generation]:
@@ -61,10 +61,10 @@ def past_retention(days: int, column: str) -> QuerySet[Generation]:
     return Generation.objects.filter(finished_at__lt=cutoff, **{f"{column}__gt": ""})
 
 
-def _discard_older(days: int | None, part: storage.Part) -> None:
+def _discard_older(days: int | None, part: quota.Part) -> None:
     while days and (batch := list(past_retention(days, part.files[0]).values_list("pk")[:200])):
         for (generation_id,) in batch:
-            storage.remove(generation_id, part)
+            quota.remove(generation_id, part)
 
 
 def clear_leftovers() -> None:

@@ -14,7 +14,7 @@ class Account(models.Model):
     held = models.PositiveBigIntegerField(default=0)
 
 
-class Kind(models.TextChoices):
+class EntryKind(models.TextChoices):
     GRANT = "grant"
     HOLD = "hold"
     SPEND = "spend"
@@ -24,7 +24,7 @@ class Kind(models.TextChoices):
 
 class Entry(models.Model):
     account = models.ForeignKey(Account, models.PROTECT, related_name="entries")
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=10, choices=EntryKind)
     amount = models.PositiveBigIntegerField()
     balance_after = models.PositiveBigIntegerField()
     # Ties a hold to the spend or refund that settles it.

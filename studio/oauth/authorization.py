@@ -9,13 +9,14 @@ from django.db import transaction
 from django.http import QueryDict
 from oauthlib.oauth2.rfc6749 import errors
 
+from studio.accounts.actors import Actor
 from studio.accounts.models import User
-from studio.activity.events import Actor, record
-from studio.credentials.changes import lock_owner
+from studio.activity.events import record
+from studio.credentials.checks import lock_owner
 from studio.credentials.limits import Limits
-from studio.credentials.models import LONGEST_NAME, Credential, Kind, new_id
+from studio.credentials.models import LONGEST_NAME, Credential, CredentialKind, new_id
 from studio.errors import Outdated, Refusal
-from studio.ledger import book, budgets
+from studio.ledger import balances, budgets
 from studio.oauth import clients, protocol, redirects
 from studio.oauth.discovery import require_our_resource
 from studio.oauth.models import Client, Connection
@@ -127,15 +128,15 @@ def approve(
     if not Client.objects.filter(pk=client.pk, blocked=False).update(ever_approved=True):
         raise Refusal("An admin has blocked this client.")
     credential = Credential.objects.create(
-        id=new_id(Kind.CONNECTION),
-        kind=Kind.CONNECTION,
+        id=new_id(CredentialKind.CONNECTION),
+        kind=CredentialKind.CONNECTION,
         owner=owner,
         name=client.label[:LONGEST_NAME],
         expires_at=expires_at,
         **asdict(limits),
     )
     if earlier and earlier.budget is not None:
-        book.lock(owner.pk)
+        balances.lock(owner.pk)
         budgets.share(earlier.pk, credential.pk)
     Connection.objects.create(credential=credential, client=client, returns_to=request.returns_to)
     summary = f"Approved “{credential.name}” with {limits.describe()}"

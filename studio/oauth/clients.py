@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from studio.activity.events import Actor, record
+from studio.accounts.actors import Actor
+from studio.activity.events import record
 from studio.activity.models import Event
 from studio.core.crypto import digest
 from studio.errors import Outdated, Refusal
@@ -15,7 +16,7 @@ from studio.oauth import documents
 from studio.oauth.discovery import GRANT_TYPES
 from studio.oauth.metadata import Metadata
 from studio.oauth.models import Client
-from studio.scopes import ALL_SCOPES
+from studio.scopes import BUILT_IN_SCOPES
 
 UNAPPROVED_KEPT_FOR = timedelta(days=30)
 MOST_UNAPPROVED = 10_000
@@ -72,7 +73,7 @@ def registration_response(registered: Registered, metadata: Metadata) -> dict[st
         "response_types": ["code"],
         "token_endpoint_auth_method": metadata.auth_method,
         # Whatever it asked for: the person chooses, on the consent page.
-        "scope": " ".join(ALL_SCOPES),
+        "scope": " ".join(BUILT_IN_SCOPES),
     }
 
 

@@ -8,8 +8,8 @@ from django.conf import settings
 from oauthlib.oauth2.rfc6749.errors import CustomOAuth2Error
 
 from studio.accounts.models import Policy
-from studio.core.public import is_our_origin
-from studio.scopes import ALL_SCOPES
+from studio.core.public_url import is_our_origin
+from studio.scopes import BUILT_IN_SCOPES
 
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
@@ -36,7 +36,7 @@ def resource_metadata(base_url: str) -> dict[str, Any]:
         "resource": f"{base_url}/mcp",
         "resource_name": "Scope Studio",
         "authorization_servers": [base_url],
-        "scopes_supported": ALL_SCOPES,
+        "scopes_supported": BUILT_IN_SCOPES,
         "bearer_methods_supported": ["header"],
     }
 
@@ -50,7 +50,7 @@ def server_metadata(base_url: str) -> dict[str, Any]:
         "token_endpoint": f"{base_url}/token",
         "revocation_endpoint": f"{base_url}/revoke",
         **(registration if policy.open_registration else {}),
-        "scopes_supported": ALL_SCOPES,
+        "scopes_supported": BUILT_IN_SCOPES,
         "response_types_supported": ["code"],
         "response_modes_supported": ["query"],
         "grant_types_supported": GRANT_TYPES,

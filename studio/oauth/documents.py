@@ -10,8 +10,9 @@ from django.utils import timezone
 from oauth2_provider.cimd import CIMDError, SafeMetadataFetcher
 from oauth2_provider.settings import oauth2_settings
 
+from studio.accounts.actors import Actor
 from studio.accounts.models import Policy
-from studio.activity.events import Actor, record
+from studio.activity.events import record
 from studio.errors import Refusal
 from studio.oauth import metadata
 from studio.oauth.models import Client

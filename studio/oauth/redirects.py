@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from studio.core.public import is_loopback
+from studio.core.public_url import is_loopback
 from studio.settings.origins import origin_of
 
 # What RFC 3986 allows, less the fragment. Browsers and parsers disagree about anything else.

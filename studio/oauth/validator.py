@@ -15,7 +15,7 @@ from studio.credentials.models import Credential
 from studio.oauth.discovery import audience
 from studio.oauth.models import AccessToken, Client, Connection, Grant, RefreshToken
 from studio.oauth.tokens import IDLE_LIMIT
-from studio.scopes import ALL_SCOPES, known_scopes
+from studio.scopes import BUILT_IN_SCOPES, known_scopes
 
 # Several processes of one assistant often refresh the same token at the same moment.
 REFRESH_GRACE = timedelta(seconds=30)
@@ -50,7 +50,7 @@ class Validator(OAuth2Validator):
         return True
 
     def get_default_scopes(self, *_: Any) -> list[str]:
-        return list(ALL_SCOPES)
+        return list(BUILT_IN_SCOPES)
 
     def validate_scopes(self, *_: Any) -> bool:
         """Unknown scopes are dropped rather than refused."""

@@ -12,16 +12,15 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 
-from studio.activity.events import Actor
+from studio.accounts.actors import Actor
 from studio.core.crypto import digest
-from studio.credentials import pausing
 from studio.credentials.models import ID_PATTERN, Credential, CredentialQuerySet, PausedBy
 from studio.dashboard import search
-from studio.dashboard.console.everyone import CredentialFilter, matching
+from studio.dashboard.console.all_credentials import CredentialFilter, matching
 from studio.dashboard.forms.base import PLAUSIBLE_TIME
 from studio.dashboard.forms.dialogs import ConfirmationWithReason, Dialog, DialogWithReason
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import revoking
+from studio.flows import pausing, revocation
 
 _NAMED_IN_DIALOG = 3
 
@@ -42,7 +41,7 @@ REVOKE = Change(
     "cancelled and refunded. This cannot be undone.",
     ConfirmationWithReason,
     lambda: Credential.objects.filter(revoked_at=None),
-    revoking.revoke_ids,
+    revocation.revoke_ids,
 )
 PAUSE = Change(
     "Pause",

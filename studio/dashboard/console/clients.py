@@ -18,7 +18,7 @@ from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.pages import Request, actor_of, page_of
 from studio.dashboard.search import redirect_search
 from studio.errors import Refusal
-from studio.flows import revoking
+from studio.flows import revocation
 from studio.oauth import clients, documents, metadata
 from studio.oauth.models import Client
 
@@ -137,7 +137,7 @@ def block(request: Request, client_id: int) -> HttpResponse:
         facts={"Active connections": live},
     )
     if form.is_valid():
-        revoking.set_client_blocked(actor_of(request), client, True, form.cleaned_data["reason"])
+        revocation.set_client_blocked(actor_of(request), client, True, form.cleaned_data["reason"])
         return form.done(f"Blocked “{client.label}”.")
     return form.response()
 
@@ -153,7 +153,7 @@ def unblock(request: Request, client_id: int) -> HttpResponse:
         identity=_last_change(client),
     )
     if form.is_valid():
-        revoking.set_client_blocked(actor_of(request), client, False)
+        revocation.set_client_blocked(actor_of(request), client, False)
         return form.done(f"People can approve “{client.label}” again.")
     return form.response()
 

@@ -12,13 +12,13 @@ from studio.dashboard.console.people import find_person, page_url
 from studio.dashboard.forms.dialogs import ConfirmationWithReason, Dialog
 from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.times import ago
-from studio.ledger import book
+from studio.ledger import grants
 
 
 class GrantForm(Dialog):
     credits = forms.IntegerField(
         min_value=1,
-        max_value=book.LARGEST_GRANT,
+        max_value=grants.LARGEST_GRANT,
         error_messages={"min_value": "Grant at least 1. To take some back, correct the balance."},
     )
 
@@ -42,7 +42,7 @@ def grant(request: Request, person_id: int) -> HttpResponse:
     person = find_person(person_id)
     form = GrantForm(request, f"Grant credits to {person.email}", "", "Grant", **_standing(person))
     if form.is_valid():
-        entry = book.grant(actor_of(request), person.pk, form.cleaned_data["credits"])
+        entry = grants.grant(actor_of(request), person.pk, form.cleaned_data["credits"])
         return form.done(f"Their balance is now {entry.balance_after:,}.")
     return form.response()
 
@@ -59,6 +59,6 @@ def correct(request: Request, person_id: int) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         with form.showing_refusals():
-            entry = book.correct(actor_of(request), person.pk, given["credits"], given["reason"])
+            entry = grants.correct(actor_of(request), person.pk, given["credits"], given["reason"])
             return form.done(f"Their balance is now {entry.balance_after:,}.")
     return form.response()

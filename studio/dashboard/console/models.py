@@ -9,7 +9,7 @@ from django.urls import reverse
 from studio.dashboard.forms.dialogs import Confirmation
 from studio.dashboard.forms.models import ModelForm
 from studio.dashboard.pages import Request, actor_of
-from studio.dashboard.views.trying import order_page
+from studio.dashboard.views.try_model import order_page
 from studio.errors import Refusal
 from studio.generations import catalog, engines
 from studio.generations.models import Generation, MediaModel

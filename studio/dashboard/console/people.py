@@ -20,14 +20,14 @@ from studio.dashboard.search import redirect_search
 from studio.dashboard.signin import confirming_identity
 from studio.dashboard.times import ago
 from studio.flows import people
-from studio.ledger import book
-from studio.scopes import ALL_SCOPES, known_scopes
+from studio.ledger import grants
+from studio.scopes import BUILT_IN_SCOPES, known_scopes
 
 
 def _ceiling_field() -> forms.MultipleChoiceField:
     return scopes_field(
         "Scope ceiling",
-        initial=list(ALL_SCOPES),
+        initial=list(BUILT_IN_SCOPES),
         help_text="No credential of theirs can exceed this, from its next request.",
     )
 
@@ -39,7 +39,7 @@ class CeilingForm(EditForm, Dialog):
 class InviteForm(Dialog):
     email = forms.EmailField()
     credits = forms.IntegerField(
-        min_value=0, max_value=book.LARGEST_GRANT, initial=people.STARTING_CREDITS
+        min_value=0, max_value=grants.LARGEST_GRANT, initial=people.STARTING_CREDITS
     )
     ceiling = _ceiling_field()
     admin = forms.BooleanField(label="Make them an admin", required=False)

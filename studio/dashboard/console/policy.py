@@ -13,7 +13,7 @@ from studio.accounts.models import LONGEST_KEY_DAYS, Policy
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import installation
+from studio.flows import policy_changes
 from studio.generations import sweep
 
 # For each retention setting, the column that it empties and the word for what is there.
@@ -86,7 +86,7 @@ def settings(request: Request) -> HttpResponse:
     form = PolicyForm(request, model_to_dict(policy, list(PolicyForm.base_fields)))
     if form.is_valid():
         with form.showing_refusals():
-            installation.change_policy(actor_of(request), policy, **form.cleaned_data)
+            policy_changes.change_policy(actor_of(request), policy, **form.cleaned_data)
             messages.success(request, "The settings are saved.")
             return redirect("admin-settings")
     return render(request, "console/settings.html", {"form": form})

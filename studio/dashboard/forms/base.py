@@ -10,7 +10,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms.renderers import TemplatesSetting
 
 from studio.errors import Refusal
-from studio.scopes import ALL_SCOPES, MEANINGS
+from studio.scopes import BUILT_IN_SCOPES, MEANINGS
 
 PLAUSIBLE_TIME = (
     MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
@@ -63,7 +63,7 @@ class ScopeCheckboxes(Checkboxes):
 
 
 def scopes_field(label: str = "Scopes", **details: Any) -> forms.MultipleChoiceField:
-    choices = [(scope, scope) for scope in ALL_SCOPES]
+    choices = [(scope, scope) for scope in BUILT_IN_SCOPES]
     return forms.MultipleChoiceField(
         label=label, choices=choices, widget=ScopeCheckboxes, required=False, **details
     )

@@ -6,17 +6,18 @@ from django import forms
 from django.template.defaultfilters import date
 from django.utils import timezone
 
-from studio.credentials.changes import require_within_ceiling
+from studio.credentials import checks
+from studio.credentials.checks import require_within_ceiling
 from studio.credentials.limits import Limits, loosened
 from studio.dashboard.forms.limits import as_fields
 from studio.dashboard.forms.previewed import PreviewedForm
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import granting
+from studio.flows import limit_checks
 from studio.ledger import budgets
 from studio.oauth.authorization import AuthorizationRequest
-from studio.scopes import ALL_SCOPES, Scope, known_scopes
+from studio.scopes import BUILT_IN_SCOPES, Scope, known_scopes
 
-_WITHOUT_SPENDING = tuple(scope for scope in ALL_SCOPES if scope != Scope.GENERATE)
+_WITHOUT_SPENDING = tuple(scope for scope in BUILT_IN_SCOPES if scope != Scope.GENERATE)
 # The fields that are shown only when the earlier connection has that limit.
 _CARRIED_FIELDS = {
     "tools": ("limit_tools", "tools"),
@@ -94,8 +95,8 @@ class ConsentForm(PreviewedForm):
         ]
 
     def check(self) -> None:
-        limits = granting.checked(self.limits(), self.before.models)
+        limits = limit_checks.checked(self.limits(), self.before.models)
         if "rate_limit" in loosened(limits, self.before):
-            granting.require_allowed_rate(actor_of(self.request), limits)
+            checks.require_allowed_rate(actor_of(self.request), limits)
         require_within_ceiling(self.request.user, limits)
         self.require_tools(", or deny the request")

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from django import forms
 
+from studio.access.preview import Preview
 from studio.accounts.models import LONGEST_KEY_DAYS
-from studio.credentials import keys
 from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential
 from studio.credentials.principal import Principal
@@ -15,8 +15,7 @@ from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.forms.limits import as_fields
 from studio.dashboard.forms.previewed import PreviewedForm
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import granting
-from studio.tools.preview import Preview
+from studio.flows import credential_edits, keys
 
 
 class KeyForm(PreviewedForm):
@@ -34,7 +33,7 @@ class KeyForm(PreviewedForm):
         self.offer_to(request.user)
 
     def check(self) -> None:
-        granting.check_key(actor_of(self.request), self.request.user, self.limits(), self.lifetime)
+        keys.check_issue(actor_of(self.request), self.request.user, self.limits(), self.lifetime)
         self.require_tools()
 
 
@@ -68,7 +67,7 @@ class NarrowForm(EditForm, PreviewedForm):
         return super().expires_at or self.credential.expires_at
 
     def check(self) -> None:
-        granting.check_narrowing(self.credential, self.limits(), self.lifetime)
+        credential_edits.check_narrowing(self.credential, self.limits(), self.lifetime)
 
     def warnings(self) -> Sequence[str]:
         if self._preview_of(self.credential.limits).names and not self.preview.names:

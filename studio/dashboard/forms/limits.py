@@ -6,13 +6,13 @@ from typing import Any
 from django import forms
 
 from studio.accounts.models import User
+from studio.builtin.provider import TOOLS
 from studio.credentials import addresses
 from studio.credentials.limits import LARGEST_BUDGET, Limits, Period
 from studio.dashboard.forms.base import Checkboxes, Form, lines, offer, scopes_field
 from studio.errors import Refusal
 from studio.generations.models import MediaModel
-from studio.scopes import ALL_SCOPES, known_scopes
-from studio.tools.registry import TOOLS
+from studio.scopes import BUILT_IN_SCOPES, known_scopes
 
 _FINER = ("limit_tools", "limit_models", "budget", "rate_limit", "addresses")
 
@@ -70,7 +70,7 @@ class LimitsForm(Form):
         """Lists the models, and disables the scopes that are above the owner's ceiling."""
         ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
         offer(self.fields["models"], [(model_id, model_id) for model_id in ids])
-        above = [scope for scope in ALL_SCOPES if scope not in owner.ceiling]
+        above = [scope for scope in BUILT_IN_SCOPES if scope not in owner.ceiling]
         self.disable("scopes", above, "Not allowed by an admin")
 
     def disable(self, field: str, values: list[str], reason: str) -> None:

@@ -8,12 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from studio.access.preview import Preview
 from studio.credentials.principal import Principal
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.limits import LimitsForm
 from studio.dashboard.submit_once import wants_preview
 from studio.errors import Refusal
-from studio.tools.preview import Preview
 
 
 class PreviewedForm(LimitsForm, ActionForm):

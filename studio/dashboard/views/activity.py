@@ -11,17 +11,18 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
+from studio.accounts.actors import NOT_PEOPLE
 from studio.accounts.models import User
 from studio.activity import export
-from studio.activity.events import NOT_PEOPLE
-from studio.activity.models import LIST_TOOLS, NOT_OK, Call, Event, Outcome
+from studio.activity.models import LIST_TOOLS, NOT_OK, Call, Event
+from studio.builtin.provider import TOOLS
 from studio.core.database import EMBEDDED
 from studio.credentials.models import Credential
 from studio.dashboard import search
 from studio.dashboard.forms.base import Form
 from studio.dashboard.pages import Request, page_of
 from studio.errors import Refusal
-from studio.tools.registry import TOOLS
+from studio.reasons import Outcome
 
 _MOST_IDS = 500
 

@@ -3,7 +3,7 @@
 from csp.decorators import csp_replace
 from django.http import HttpResponse
 
-from studio.core import public
+from studio.core import public_url
 from studio.dashboard.forms.consent import ConsentForm
 from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.submit_once import wants_preview
@@ -32,7 +32,9 @@ def authorize(request: Request) -> HttpResponse:
     actor, person = actor_of(request), request.user
     try:
         # From the query on a POST as well, so that the form carries nothing we must trust.
-        asked = authorization.read_request(actor, request.GET, public.base_url(request.get_host()))
+        asked = authorization.read_request(
+            actor, request.GET, public_url.base_url(request.get_host())
+        )
     except Refusal as refusal:
         return message_page("This assistant cannot connect", str(refusal), 400)
     except authorization.SendBack as error:
@@ -50,5 +52,5 @@ def authorize(request: Request) -> HttpResponse:
         "consent.html",
         asked=asked,
         client=asked.client,
-        on_this_computer=public.is_loopback(asked.redirect_uri),
+        on_this_computer=public_url.is_loopback(asked.redirect_uri),
     )

@@ -11,20 +11,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from studio.access import least_privilege
+from studio.access.preview import Preview
 from studio.activity import calllog, usage
 from studio.activity.models import LIST_TOOLS, PREVIOUS_SECRET, Event
-from studio.credentials import changes, keys, pausing
-from studio.credentials.models import Credential, KeySecret, Kind, PausedBy
+from studio.credentials.models import Credential, CredentialKind, KeySecret, PausedBy
 from studio.credentials.principal import Principal, principal_of
 from studio.dashboard import charts
 from studio.dashboard.forms.credentials import NarrowForm, RenameForm
 from studio.dashboard.forms.dialogs import Confirmation, ConfirmationWithReason
 from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.times import ago
-from studio.flows import granting, revoking
+from studio.flows import credential_edits, keys, pausing, revocation
 from studio.ledger import budgets
-from studio.tools import advice
-from studio.tools.preview import Preview
 
 _LEAK_SHOWN_FOR = timedelta(days=14)
 
@@ -74,7 +73,7 @@ class Step:
 
 
 def _trail(credential: Credential, first_used: datetime | None, refused: bool) -> list[Step]:
-    if credential.kind == Kind.KEY:
+    if credential.kind == CredentialKind.KEY:
         start = [Step("Issued", credential.created_at)]
     else:
         connection = credential.connection
@@ -117,7 +116,7 @@ def _is_new(first_used: datetime | None) -> bool:
 def detail(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(with_last_use(visible_credentials(request)), pk=credential_id)
     mine = credential.owner == request.user
-    advised, first_used = advice.advise(credential), usage.first_use(credential.pk)
+    advised, first_used = least_privilege.advise(credential), usage.first_use(credential.pk)
     last_refusal = usage.last_refusal(credential.pk)
     context = {
         "section": f"{credential.kind}s" if mine else "admin-credentials",
@@ -155,7 +154,7 @@ def rename(request: Request, credential_id: str) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusals():
-            changes.rename(actor_of(request), credential, form.cleaned_data["name"])
+            credential_edits.rename(actor_of(request), credential, form.cleaned_data["name"])
             return redirect(credential)
     return form.response()
 
@@ -165,7 +164,7 @@ def narrow(request: Request, credential_id: str) -> HttpResponse:
     form = NarrowForm(request, credential)
     if form.is_valid():
         with form.showing_refusals():
-            granting.narrow(actor_of(request), credential, form.limits(), form.lifetime)
+            credential_edits.narrow(actor_of(request), credential, form.limits(), form.lifetime)
             if form.limits() != credential.limits or form.lifetime:
                 messages.success(request, "Saved. It holds from the very next request.")
             return redirect(credential)
@@ -178,7 +177,7 @@ def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
     if request.method == "POST":
         # A tool may have been used after the dialog was drawn.
         calllog.catch_up()
-    advised = advice.advise(credential)
+    advised = least_privilege.advise(credential)
     if advised.suggested is None:
         messages.info(request, "Nothing was changed, since there is no unused tool to drop.")
         return redirect(credential)
@@ -197,7 +196,7 @@ def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusals():
-            granting.narrow(actor_of(request), credential, advised.suggested)
+            credential_edits.narrow(actor_of(request), credential, advised.suggested)
             return form.done("Narrowed to the tools that it has used.")
     cautions = []
     if after.starts_but_cannot_follow:
@@ -222,6 +221,6 @@ def revoke(request: Request, credential_id: str) -> HttpResponse:
     )
     if not form.is_valid():
         return form.response()
-    if revoking.revoke(actor_of(request), credential, form.cleaned_data.get("reason", "")):
+    if revocation.revoke(actor_of(request), credential, form.cleaned_data.get("reason", "")):
         return form.done(f"Revoked “{credential.name}”.")
     return form.done(f"“{credential.name}” was revoked already.", messages.INFO)

@@ -21,7 +21,7 @@ from studio.dashboard.forms.base import PLAUSIBLE_TIME, Form, offer
 from studio.dashboard.forms.dialogs import Confirmation
 from studio.dashboard.pages import Request, page_of
 from studio.errors import Refusal
-from studio.generations import endings, reading
+from studio.generations import finish, queries
 from studio.generations.models import Generation, MediaModel, Status
 
 _PAGE_SIZE = 24
@@ -46,7 +46,7 @@ def _with_filters(request: Request, path: str) -> str:
 
 
 def cards_of(request: Request) -> QuerySet[Generation]:
-    generations = reading.newest_first(request.user.pk).select_related("credential")
+    generations = queries.newest_first(request.user.pk).select_related("credential")
     return generations.defer("prompt", "options").annotate(opening=Left("prompt", 140))
 
 
@@ -102,7 +102,7 @@ def card(request: Request, generation_id: UUID) -> HttpResponse:
 
 
 def _mine(request: Request, generation_id: UUID) -> Generation:
-    return get_object_or_404(reading.owned_by(request.user.pk), pk=generation_id)
+    return get_object_or_404(queries.owned_by(request.user.pk), pk=generation_id)
 
 
 def detail(request: Request, generation_id: UUID) -> HttpResponse:
@@ -155,7 +155,7 @@ def cancel(request: Request, generation_id: UUID) -> HttpResponse:
             return form.response()
         # The engine may have begun just now, which the outcome then says.
         with suppress(Refusal):
-            endings.cancel(generation)
+            finish.cancel(generation)
     level, outcome = _cancel_outcome(generation)
     return form.done(outcome, level)
 
@@ -176,6 +176,6 @@ def delete(request: Request, generation_id: UUID) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusals():
-            endings.delete(generation)
+            finish.delete(generation)
             return form.done("Deleted.")
     return form.response()

@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.views.decorators.debug import sensitive_variables
 
-from studio.credentials import keys
-from studio.credentials.models import Credential, Kind
+from studio.access.preview import Preview
+from studio.credentials.models import Credential, CredentialKind
 from studio.credentials.principal import principal_of
 from studio.dashboard import snippets
 from studio.dashboard.forms.credentials import KeyForm, RotateForm
@@ -19,8 +19,7 @@ from studio.dashboard.pages import Request, actor_of, endpoint_url, page_of
 from studio.dashboard.signin import confirm_identity, confirming_identity
 from studio.dashboard.times import ago
 from studio.dashboard.views.credentials import for_listing, owned
-from studio.flows import granting
-from studio.tools.preview import Preview
+from studio.flows import keys
 
 PRESETS = {
     "Browse models": "models",
@@ -30,7 +29,7 @@ PRESETS = {
 
 
 def listing(request: Request) -> HttpResponse:
-    mine = Credential.objects.filter(owner=request.user, kind=Kind.KEY)
+    mine = Credential.objects.filter(owner=request.user, kind=CredentialKind.KEY)
     return render(request, "keys/list.html", {"page": page_of(request, for_listing(mine))})
 
 
@@ -53,9 +52,7 @@ def create(request: Request) -> HttpResponse:
             return detour
         with form.showing_refusals():
             name, limits = form.cleaned_data["name"], form.limits()
-            issued = granting.issue_key(
-                actor_of(request), request.user, name, limits, form.lifetime
-            )
+            issued = keys.issue(actor_of(request), request.user, name, limits, form.lifetime)
             return _reveal(request, issued)
     return form.response("keys/new.html", presets=PRESETS)
 

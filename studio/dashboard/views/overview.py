@@ -5,12 +5,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from studio.activity.models import Call, Use
-from studio.credentials.models import Credential, Kind, PausedBy
+from studio.credentials.models import Credential, CredentialKind, PausedBy
 from studio.dashboard.pages import Request
 from studio.dashboard.views.activity import named
 from studio.dashboard.views.credentials import recent_leaks, with_last_use
 from studio.dashboard.views.generations import cards_of
-from studio.generations import reading
+from studio.generations import queries
 from studio.generations.models import Worker
 from studio.ledger.models import Account
 
@@ -20,7 +20,7 @@ def overview(request: Request) -> HttpResponse:
     steps = {
         "credential": mine.exists(),
         "call": Use.objects.filter(credential_id__in=mine.values("pk")).exists(),
-        "generation": reading.owned_by(request.user.pk).exclude(credential=None).exists(),
+        "generation": queries.owned_by(request.user.pk).exclude(credential=None).exists(),
     }
     checklist = {"steps": steps, "done": str(sum(steps.values()))}
     if request.htmx:
@@ -32,8 +32,8 @@ def overview(request: Request) -> HttpResponse:
     context = {
         **checklist,
         "account": Account.objects.get(owner=request.user),
-        "key_count": mine.active().filter(kind=Kind.KEY).count(),
-        "connection_count": mine.active().filter(kind=Kind.CONNECTION).count(),
+        "key_count": mine.active().filter(kind=CredentialKind.KEY).count(),
+        "connection_count": mine.active().filter(kind=CredentialKind.CONNECTION).count(),
         "paused": mine.paused().exclude(paused_by=PausedBy.OWNER).order_by("-paused_at")[:5],
         "leaks": recent_leaks(mine),
         "expiring": expiring.order_by("expires_at")[:5],

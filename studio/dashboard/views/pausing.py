@@ -4,11 +4,11 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from studio.credentials import pausing
 from studio.credentials.models import PausedBy
 from studio.dashboard.forms.dialogs import Dialog, DialogWithReason
 from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.views.credentials import visible_credentials
+from studio.flows import pausing
 
 
 def pause(request: Request, credential_id: str) -> HttpResponse:

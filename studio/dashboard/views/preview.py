@@ -10,8 +10,12 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
+from studio.access import narrowing
+from studio.access.decision import NO_NARROWING
+from studio.access.preview import Preview
 from studio.activity import usage
 from studio.activity.models import LIST_TOOLS
+from studio.builtin.provider import TOOLS
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal, principal_of
@@ -20,13 +24,9 @@ from studio.dashboard.forms.limits import LimitsForm, as_fields
 from studio.dashboard.pages import Request, endpoint_url
 from studio.dashboard.views.credentials import visible_credentials
 from studio.dashboard.views.keys import PRESETS
-from studio.scopes import ALL_SCOPES, known_scopes
-from studio.tools import narrowing
-from studio.tools.access import NO_NARROWING
-from studio.tools.preview import Preview
-from studio.tools.registry import TOOLS
+from studio.scopes import BUILT_IN_SCOPES, known_scopes
 
-SCOPE_SETS = [chosen for size in range(4) for chosen in combinations(ALL_SCOPES, size)]
+SCOPE_SETS = [chosen for size in range(4) for chosen in combinations(BUILT_IN_SCOPES, size)]
 
 
 def _value_field(label: str, example: str) -> forms.CharField:
@@ -131,7 +131,7 @@ def compare(request: Request) -> HttpResponse:
         ",".join(s) or "none": f"Imagined: {', '.join(s) or 'no scopes'}" for s in SCOPE_SETS
     }
     labels = {pk: _label(found) for pk, found in credentials.items()} | imagined
-    defaults = [*credentials, "models,read", ",".join(ALL_SCOPES)]
+    defaults = [*credentials, "models,read", ",".join(BUILT_IN_SCOPES)]
     left = asked[0] if asked[0] in labels else defaults[0]
     # Never a credential against itself.
     right = next(each for each in (asked[1], *defaults) if each in labels and each != left)

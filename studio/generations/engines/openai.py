@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 
 from studio.core.outbound import http_client
-from studio.core.public import parse_address
+from studio.core.public_url import parse_address
 from studio.generations.engines import (
     Job,
     MediaModel,

@@ -16,7 +16,7 @@ from typing import Any
 
 import studio
 from studio.errors import Refusal
-from studio.generations.media.child import PRELOADED, PROGRESS_FILE, REPLY_FILE, REQUEST_FILE
+from studio.generations.media.fork_server import PRELOADED, PROGRESS_FILE, REPLY_FILE, REQUEST_FILE
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,13 @@ def start_fork_server() -> socket.socket:
     ours, theirs = socket.socketpair()
     with theirs:
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "studio.generations.media.child", str(theirs.fileno())],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "studio.generations.media.fork_server",
+                str(theirs.fileno()),
+            ],
             env=_ENVIRONMENT,
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,

@@ -5,7 +5,7 @@ import wave
 from piper import PiperVoice
 
 from studio.errors import Refusal
-from studio.generations.media.child import report_progress
+from studio.generations.media.fork_server import report_progress
 from studio.generations.media.speech.sentences import spoken_sentences
 
 _PAUSE_SECONDS = 0.2

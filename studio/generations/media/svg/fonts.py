@@ -52,7 +52,7 @@ _FAKE_BOLD, _FAKE_SLANT = 0.03, 0.25
 _Axes = tuple[tuple[str, float], ...]
 
 
-class Font:
+class FaceInstance:
     """A face at one weight, width and slant. Its measures are in em."""
 
     def __init__(self, face: Face, axes: _Axes, italic: bool) -> None:
@@ -74,11 +74,11 @@ class Font:
         self.has_small_caps = "smcp" in face.tables.get_language_feature_tags("GSUB")
 
 
-_font = cache(Font)
+_font = cache(FaceInstance)
 
 
 @cache
-def outline(font: Font, glyph: int, transform: Transform) -> str:
+def outline(font: FaceInstance, glyph: int, transform: Transform) -> str:
     """Returns a glyph's path data, relative to the point that the path has reached."""
     pen = RecordingPen()
     font.shaper.draw_glyph_with_pen(glyph, pen)
@@ -142,7 +142,7 @@ class Fonts:
             self._replace_families(faces)
         rest = (face.family for face in (*own, *font_files.on_this_system()))
         self._fallbacks = list(dict.fromkeys(name.casefold() for name in (*SHIPPED, *rest)))
-        self._chosen: dict[object, Font] = {}
+        self._chosen: dict[object, FaceInstance] = {}
         # The renderer draws these itself, so it must be given their files.
         self.colored_files: set[Path] = set()
 
@@ -200,7 +200,7 @@ class Fonts:
                 ),
             )
 
-    def choose(self, style: Style, character: str = " ") -> Font:
+    def choose(self, style: Style, character: str = " ") -> FaceInstance:
         """Returns the best font that has the character. A space gives the style's main font."""
         axes: _Axes = (("wght", style["font-weight"]), ("wdth", style["font-stretch"]))
         axes += (("opsz", style["font-size"]),) * (style["font-optical-sizing"] == "auto")

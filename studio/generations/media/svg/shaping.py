@@ -11,7 +11,7 @@ import regex
 import uharfbuzz as hb
 
 from studio.generations.media.svg import bidi
-from studio.generations.media.svg.fonts import Font, Fonts
+from studio.generations.media.svg.fonts import FaceInstance, Fonts
 from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.values import unsupported
 
@@ -57,7 +57,7 @@ class Cluster:
 
     index: int
     span: Span
-    font: Font
+    font: FaceInstance
     size: float
     level: int
     text: str = ""
@@ -74,7 +74,7 @@ class _Run(NamedTuple):
     """What is the same for all characters that are shaped together."""
 
     span_id: int
-    font: Font
+    font: FaceInstance
     level: int
     script: str
     shrunk: bool

@@ -1,0 +1,42 @@
+"""Least privilege: what a credential was granted, against what it has used."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from studio.access.preview import visible_names
+from studio.activity import usage
+from studio.builtin.provider import TOOLS
+from studio.credentials.limits import Limits
+from studio.credentials.models import Credential
+from studio.credentials.principal import Principal
+from studio.scopes import known_scopes
+
+IDLE_AFTER = timedelta(days=usage.WINDOW_DAYS)
+
+
+def idleness(last_used: datetime | None) -> str:
+    if last_used is None:
+        return "never used"
+    return "idle" if last_used < timezone.now() - IDLE_AFTER else ""
+
+
+@dataclass(frozen=True)
+class Advice:
+    # Each granted tool, with how often it was used in the window.
+    uses: dict[str, int]
+    # The limits that keep exactly the used tools. None if there is nothing to drop, or to go by.
+    suggested: Limits | None
+
+
+def advise(credential: Credential) -> Advice:
+    recent = usage.recent_uses(credential.pk)
+    # The owner's ceiling is left out: it can be raised again, and narrowing cannot be undone.
+    granted = visible_names(Principal(credential.limits))
+    used = tuple(name for name in granted if name in recent)
+    suggested = None
+    if used and used != granted:
+        scopes = known_scopes(TOOLS[name].scope for name in used)
+        suggested = replace(credential.limits, scopes=scopes, tools=used)
+    return Advice({name: recent.get(name, 0) for name in granted}, suggested)

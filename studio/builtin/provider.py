@@ -1,0 +1,35 @@
+"""The nine tools in the order they are always listed, and the instructions that go with them."""
+
+from studio.builtin import account_tools, generate_tools, result_tools
+
+TOOLS = {
+    tool.name: tool
+    for tool in (
+        account_tools.list_models,
+        account_tools.get_credits,
+        generate_tools.generate,
+        generate_tools.upload_input,
+        result_tools.get_generation,
+        result_tools.wait_generation,
+        result_tools.download_output,
+        generate_tools.cancel_generation,
+        result_tools.list_generations,
+    )
+}
+
+INSTRUCTIONS = """\
+Scope Studio generates images, audio and video. Each generation costs the user credits.
+
+To finish a job:
+1. Call list_models and choose a model. It says what the prompt is and which options exist.
+2. Call generate. It returns a generationId at once. Give an idempotencyKey, so that a retry is \
+not charged twice. To edit the user's own image, choose a model with inputAccepted and pass \
+inputs: ["upload"].
+3. If uploadRequired is true, send the image with upload_input or to uploadUrl. If you cannot read \
+the file, give uploadUrl to the user: it opens a file picker.
+4. Call wait_generation until the status is completed, failed or cancelled. timedOut is no \
+failure: wait again, and do not generate again.
+5. Give the user outputUrl. It lasts 15 minutes; download_output makes a new one and shows images.
+
+Failed and cancelled generations are refunded. You see only the tools that the user allowed. If a \
+step's tool is missing, say so: the user can find every result in the Scope Studio dashboard."""

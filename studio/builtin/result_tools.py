@@ -1,0 +1,205 @@
+"""The tools that follow generations and fetch what they made."""
+
+import asyncio
+import base64
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Literal
+
+import filetype
+from django.db.models.functions import Left
+from pydantic import BeforeValidator, Field
+
+from studio.access.registry import Json
+from studio.access.tool_call import ToolCall
+from studio.builtin import signed_links
+from studio.builtin.arguments import Arguments, Id, Number, OneGeneration
+from studio.builtin.declaration import FLAG, NUMBER, TEXT, TEXT_OR_NULL, list_of, record, tool
+from studio.core.database import in_thread
+from studio.errors import Refusal
+from studio.generations import create, files, queries, watcher
+from studio.generations.models import UNFINISHED, Generation
+from studio.scopes import Scope
+
+# Under the 60 seconds after which most clients give up.
+DEFAULT_WAIT = 45
+_PROGRESS_EVERY = 10
+_SHORT_PROMPT = 200
+
+Wait = Annotated[bool, Field(description=f"Wait up to {DEFAULT_WAIT} seconds for the result.")]
+
+_SUMMARY = {
+    "generationId": TEXT,
+    "status": TEXT,
+    "modelId": TEXT,
+    "credits": NUMBER,
+    "createdAt": TEXT,
+    "progress": NUMBER,
+    "error": TEXT_OR_NULL,
+    "seed": NUMBER,
+}
+_CUT_PROMPT = {"prompt": TEXT, "promptTruncated": FLAG}
+AFTER_WAIT_SCHEMA = _SUMMARY | signed_links.DOWNLOAD_SCHEMA | {"timedOut": FLAG}
+
+
+def seed_of(generation: Generation) -> Json:
+    """Returns `seed` as a number, or nothing. An option that an admin offers is stored as text."""
+    with suppress(KeyError, ValueError):
+        seed = int(str(generation.options["seed"]))
+        # orjson writes no more than 64 bits.
+        if -(2**63) <= seed < 2**64:
+            return {"seed": seed}
+    return {}
+
+
+def _summary(generation: Generation) -> Json:
+    return {
+        "generationId": str(generation.pk),
+        "status": generation.status,
+        "modelId": generation.model_id,
+        "credits": generation.credits,
+        "createdAt": signed_links.timestamp(generation.created_at),
+        "progress": generation.progress,
+        "error": generation.error or None,
+        **seed_of(generation),
+    }
+
+
+def _cut(prompt: str) -> Json:
+    return {"prompt": prompt[:_SHORT_PROMPT], "promptTruncated": len(prompt) > _SHORT_PROMPT}
+
+
+def _state(call: ToolCall, generation: Generation) -> Json:
+    return _summary(generation) | signed_links.download(call, generation)
+
+
+async def _follow(call: ToolCall, generation: Generation) -> None:
+    """Returns when the generation or the credential has ended."""
+    reported = -0.001
+    with watcher.watching(generation, call.principal.credential_id) as watch:
+        while (state := watch.state) and state[0] in UNFINISHED:
+            if call.report_progress:
+                # The protocol wants each value higher than the last, even when nothing has moved.
+                reported = max(state[1], round(reported + 0.001, 3))
+                await call.report_progress(reported, 100, state[0])
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PROGRESS_EVERY if call.report_progress else None):
+                    await watch.next_change()
+
+
+async def wait(call: ToolCall, generation: Generation, seconds: float) -> Json:
+    """Returns the state, without the prompt, once it has ended or the time is up."""
+    if generation.unfinished and seconds:
+        if call.free_request:
+            await call.free_request()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await _follow(call, generation)
+        if denial := await call.decide_again("wait_generation"):
+            raise Refusal(
+                f"The wait for {generation.pk} ended. {denial.message}", reason=denial.reason
+            )
+        generation = await in_thread(partial(call.find, generation.pk))
+    return _state(call, generation) | {"timedOut": generation.unfinished}
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="Get a generation",
+    summary="Check on a generation",
+    description="Get a generation's state right now, with its whole prompt. Its status is reserved "
+    "(waits for an input image), queued or processing, then completed, failed (see error) or "
+    "cancelled. progress runs from 0 to 100. To wait for the end, use wait_generation instead of "
+    "polling.",
+    result=_SUMMARY | signed_links.DOWNLOAD_SCHEMA | {"prompt": TEXT},
+)
+async def get_generation(call: ToolCall, arguments: OneGeneration) -> Json:
+    generation = await in_thread(lambda: call.find(arguments.generation_id))
+    return _state(call, generation) | {"prompt": generation.prompt}
+
+
+class WaitArguments(OneGeneration):
+    timeout_seconds: Number = Field(DEFAULT_WAIT, ge=0, le=300, description="How long to wait.")
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="Wait for a generation",
+    summary="Wait until one finishes",
+    description="Wait until a generation is completed, failed or cancelled, and return its state. "
+    "If timedOut is true it is still under way: call this again rather than generate again. "
+    "A reserved generation does not start until it has its input image.",
+    result=AFTER_WAIT_SCHEMA | _CUT_PROMPT,
+    may_wait=True,
+)
+async def wait_generation(call: ToolCall, arguments: WaitArguments) -> Json:
+    generation = await in_thread(lambda: call.find(arguments.generation_id))
+    return await wait(call, generation, arguments.timeout_seconds) | _cut(generation.prompt)
+
+
+def _download(call: ToolCall, arguments: OneGeneration) -> list[Json]:
+    generation = call.find(arguments.generation_id)
+    create.require_output(generation)
+    facts = {"generationId": str(generation.pk), "outputBytes": generation.output_bytes}
+    blocks = [facts | signed_links.download(call, generation)]
+    if generation.preview_file:
+        preview = b"".join(files.chunks(generation.preview_file))
+        data = base64.b64encode(preview).decode()
+        blocks.append({"type": "image", "data": data, "mimeType": filetype.guess_mime(preview)})
+    return blocks
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="Download an output",
+    summary="Fetch a finished file",
+    description="Get a link to a completed generation's file and, for an image, a small preview to "
+    "look at. outputUrl needs no sign-in and lasts 15 minutes. Give it to the user, or fetch it.",
+    result=None,
+)
+async def download_output(call: ToolCall, arguments: OneGeneration) -> list[Json]:
+    return await in_thread(lambda: _download(call, arguments))
+
+
+class ListArguments(Arguments):
+    limit: Number = Field(20, ge=1, le=100, description="How many to return.")
+    status: Annotated[
+        Literal["reserved", "queued", "processing", "completed", "failed", "cancelled"] | None,
+        BeforeValidator(lambda value: str(value).strip().lower().replace("canceled", "cancelled")),
+    ] = Field(None, description="Only generations with this status.")
+    cursor: Id | None = Field(None, description="The nextCursor of the page before.")
+
+
+def _page(call: ToolCall, arguments: ListArguments) -> Json:
+    found = queries.newest_first(call.principal.owner_id, arguments.cursor)
+    if arguments.status:
+        found = found.filter(status=arguments.status)
+    brief = found.only(
+        "status", "model_id", "credits", "created_at", "progress", "error", "options"
+    )
+    rows = list(brief.annotate(opening=Left("prompt", _SHORT_PROMPT + 1))[: arguments.limit + 1])
+    page = rows[: arguments.limit]
+    return {
+        "generations": [_summary(row) | _cut(row.opening) for row in page],
+        "nextCursor": str(page[-1].pk) if len(rows) > len(page) else None,
+    }
+
+
+@tool(
+    Scope.READ,
+    "generation",
+    "read",
+    title="List generations",
+    summary="Browse all generations",
+    description="List the account's generations, newest first, with long prompts cut short. "
+    "nextCursor is null on the last page.",
+    result={"generations": list_of(record(**_SUMMARY, **_CUT_PROMPT)), "nextCursor": TEXT_OR_NULL},
+)
+async def list_generations(call: ToolCall, arguments: ListArguments) -> Json:
+    return await in_thread(lambda: _page(call, arguments))

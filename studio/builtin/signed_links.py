@@ -1,0 +1,90 @@
+"""Signed download and upload links, which work only while their credential still would."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+from uuid import UUID
+
+from django.core import signing
+from django.utils import timezone
+
+from studio.access.decision import NO_NARROWING, decide
+from studio.access.registry import Json, ToolSpec
+from studio.access.tool_call import ToolCall
+from studio.activity.models import REASONS
+from studio.builtin.declaration import TEXT
+from studio.credentials.models import KeySecret
+from studio.credentials.principal import Principal, current_principal
+from studio.errors import Refusal
+from studio.generations.models import Generation
+
+DOWNLOAD_LIFETIME = timedelta(minutes=15)
+DOWNLOAD_SCHEMA = {"outputUrl": TEXT, "outputContentType": TEXT, "outputUrlExpiresAt": TEXT}
+UPLOAD_SCHEMA = {"uploadUrl": TEXT, "uploadUrlExpiresAt": TEXT}
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _signer(tool_name: str, generation_id: UUID) -> signing.Signer:
+    return signing.Signer(salt=f"{tool_name}:{generation_id}", sep=".")
+
+
+def _link(
+    call: ToolCall,
+    tool_name: str,
+    folder: Literal["outputs", "uploads"],
+    generation: Generation,
+    ends: datetime,
+) -> str:
+    # Which of a key's secrets obtained it, so that a leak report can end it too.
+    secret = call.principal.key_digest[:8]
+    claim = f"{call.principal.credential_id}.{secret}.{int(ends.timestamp())}"
+    # In the query, which logs leave out, rather than in the path, which they keep.
+    signature = _signer(tool_name, generation.pk).sign(claim)
+    return f"{call.base_url}/{folder}/{generation.pk}?signature={signature}"
+
+
+def download(call: ToolCall, generation: Generation) -> Json:
+    if not (generation.output_file and call.may_use("download_output")):
+        return {}
+    ends = timezone.now() + DOWNLOAD_LIFETIME
+    return {
+        "outputUrl": _link(call, "download_output", "outputs", generation, ends),
+        "outputContentType": generation.output_type,
+        "outputUrlExpiresAt": timestamp(ends),
+    }
+
+
+def upload(call: ToolCall, generation: Generation) -> Json:
+    if not call.may_use("upload_input"):
+        return {}
+    ends = generation.reserved_until
+    return {
+        "uploadUrl": _link(call, "upload_input", "uploads", generation, ends),
+        "uploadUrlExpiresAt": timestamp(ends),
+    }
+
+
+class DeadLink(Refusal):
+    def __init__(self, message: str, reason: str, principal: Principal | None = None) -> None:
+        super().__init__(message, reason=reason)
+        self.principal = principal
+
+
+def holder(tool: ToolSpec, generation_id: UUID, signature: str) -> Principal:
+    """The principal that a link acts for, after the tool's access decision has been made anew."""
+    try:
+        credential_id, secret, ends = _signer(tool.name, generation_id).unsign(signature).split(".")
+    except (signing.BadSignature, ValueError):
+        raise DeadLink("This link is not valid. Copy all of it.", "unknown_credential") from None
+    principal = current_principal(credential_id)
+    if int(ends) < timezone.now().timestamp():
+        raise DeadLink("This link has expired. Ask for a new one.", "link_expired", principal)
+    if denial := decide(principal, NO_NARROWING, tool):
+        raise DeadLink(f"This link no longer works. {denial.message}", denial.reason, principal)
+    leaked = KeySecret.objects.filter(credential_id=credential_id).exclude(leaked_at=None)
+    if secret and leaked.filter(pk__startswith=secret).exists():
+        message = f"This link no longer works. {REASONS['secret_leaked']}."
+        raise DeadLink(message, "secret_leaked", principal)
+    return principal

@@ -1,0 +1,58 @@
+"""What each of the supervisor's children runs."""
+
+import socket
+import sys
+
+from studio.cli.startup import load_django
+from studio.cli.supervisor import GRACE_SECONDS, stop_with_supervisor
+from studio.generations.media import sandbox
+
+
+def web(descriptor: str) -> None:
+    import uvicorn
+    from sse_starlette.sse import AppStatus
+
+    config = uvicorn.Config(
+        "studio.asgi:application",
+        lifespan="on",
+        http="studio.endpoint.http_protocol:Protocol",
+        ws="none",
+        # An access log would record signed links. The call log takes its place.
+        access_log=False,
+        log_config=None,
+        # STUDIO_TRUSTED_PROXIES decides this instead.
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=GRACE_SECONDS - 3,
+        # Longer than a proxy's or a client's own, so that they are the ones to close.
+        timeout_keep_alive=75,
+    )
+
+    # It would cut a streamed wait off before that has answered.
+    AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            from studio.generations import watcher
+
+            # Each then answers with its generation's id, instead of being cut off.
+            watcher.end_all_waits()
+            await super().shutdown(sockets)
+
+    Server(config).run([socket.socket(fileno=int(descriptor))])
+
+
+def worker() -> None:
+    load_django()
+    from studio.generations import worker
+
+    worker.run()
+
+
+if __name__ == "__main__":
+    stop_with_supervisor(sys.argv[1])
+    sandbox.fork_server.share(int(sys.argv[2]))
+    if sys.argv[1] == "web":
+        web(sys.argv[3])
+    else:
+        worker()

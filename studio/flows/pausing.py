@@ -1,0 +1,66 @@
+"""Pauses and resumes credentials. A paused one is refused, and loses nothing."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from studio.accounts.actors import Actor
+from studio.activity.events import event
+from studio.activity.models import Event
+from studio.core.text import one_line
+from studio.credentials.models import Credential, PausedBy
+from studio.errors import Refusal
+
+_BATCH = 500
+# The pauses that each kind replaces. One that an owner could undo gives way to one they cannot.
+REPLACES = {
+    PausedBy.OWNER: [""],
+    PausedBy.ADMIN: ["", PausedBy.OWNER],
+    PausedBy.RESTORE: [""],
+}
+
+
+def _change(
+    actor: Actor, ids: Sequence[str], only: Q, verb: str, because: str = "", **changes: object
+) -> int:
+    count = 0
+    for start in range(0, len(ids), _BATCH):
+        rows = Credential.objects.live().filter(only, pk__in=ids[start : start + _BATCH])
+        with transaction.atomic():
+            locked = rows.select_for_update(no_key=True).order_by("pk")
+            Event.objects.bulk_create(
+                event(
+                    actor, f"{kind}.{verb.lower()}", pk, f"{verb} {kind} “{name}”{because}", owner
+                )
+                for pk, kind, name, owner in locked.values_list("pk", "kind", "name", "owner_id")
+            )
+            count += rows.update(**changes)
+    return count
+
+
+def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> int:
+    """Returns how many it paused. It passes over those that have ended or are paused already."""
+    reason = one_line(reason)[:300]
+    return _change(
+        actor,
+        ids,
+        Q(paused_by__in=REPLACES[by]),
+        "Paused",
+        f": {reason}" if reason else "",
+        paused_by=by,
+        paused_at=timezone.now(),
+        paused_reason=reason,
+    )
+
+
+def resume(actor: Actor, ids: Sequence[str]) -> int:
+    """Returns how many it resumed. Only an admin resumes what an admin or a restore paused."""
+    paused = Q(paused_at__isnull=False)
+    if actor.user and not actor.user.is_admin:
+        own_pause = Q(paused_by=PausedBy.OWNER, owner=actor.user)
+        if Credential.objects.filter(paused & ~own_pause, pk__in=ids).exists():
+            raise Refusal("Only an admin can resume this, since you did not pause it.")
+        paused &= own_pause
+    return _change(actor, ids, paused, "Resumed", paused_by="", paused_at=None, paused_reason="")

@@ -1,0 +1,227 @@
+"""Starts generations: checks the order, holds its credits, takes its input, queues it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Min, Q, QuerySet
+from django.utils import timezone
+
+from studio.activity.models import REASONS
+from studio.core import compiled
+from studio.core.crypto import digest
+from studio.credentials.limits import Limits
+from studio.credentials.principal import locked_principal
+from studio.errors import Refusal
+from studio.generations import files, queue, quota
+from studio.generations.catalog import Listing
+from studio.generations.models import RESERVATION, UNFINISHED, Generation, Status
+from studio.generations.specs import Order
+from studio.ledger import balances, budgets, holds
+
+MOST_UNFINISHED = 100
+
+
+@dataclass(frozen=True)
+class Buyer:
+    owner_id: int
+    # None when a person orders by hand.
+    credential_id: str | None = None
+    max_credits: int | None = None
+    idempotency_key: str = ""
+    request_digest: str = ""
+    # For an admin's test run.
+    free: bool = False
+
+
+class BudgetSpent(Refusal):
+    """The figure is kept out of the message, since not every caller may see it."""
+
+    def __init__(self, needed: int, remaining: int, period: str) -> None:
+        wait = "" if period == "total" else f"Wait for the next UTC {period}, or "
+        remedy = f"{wait}ask its owner for a new credential."
+        super().__init__(
+            f"This credential's budget does not cover the price of {needed}. "
+            + remedy[0].upper()
+            + remedy[1:],
+            reason="budget",
+        )
+        self.remaining = remaining
+
+
+def digest_of(*arguments: object) -> str:
+    return digest(json.dumps(arguments, sort_keys=True, default=str))
+
+
+def earlier_result(buyer: Buyer) -> Generation | None:
+    """What this idempotency key already started, if anything."""
+    if not buyer.idempotency_key:
+        return None
+    # Spelled as the partial index is, so that the database uses it.
+    keyed = Generation.objects.filter(idempotency_key__gt="", idempotency_key=buyer.idempotency_key)
+    same_key = keyed.filter(credential_id=buyer.credential_id)
+    earlier = next((found for found in same_key if found.owner_id == buyer.owner_id), None)
+    if earlier and earlier.request_digest != buyer.request_digest:
+        raise Refusal("That idempotencyKey was used with other arguments. Use a new key.")
+    return earlier
+
+
+def start(
+    buyer: Buyer,
+    listing: Listing,
+    order: Order,
+    image: files.Image | None = None,
+    *,
+    will_upload: bool = False,
+) -> Generation:
+    """Queues a generation, or reserves it if its input is required or promised but not here yet."""
+    model, spec = listing.model, listing.spec
+    order = spec.clean(order)
+    listing.engine.check_order(model, order)
+    price = 0 if buyer.free else model.credits
+    if buyer.max_credits is not None and price > buyer.max_credits:
+        raise Refusal(f"The price is {price}, above maxCredits of {buyer.max_credits}.")
+    if (image is not None or will_upload) and spec.input == "none":
+        raise Refusal("This model takes no input image.", field="image")
+    stored = files.StoredInput() if image is None else files.store_input(image)
+    awaits_input = image is None and (will_upload or spec.input == "required")
+    generation = Generation(
+        owner_id=buyer.owner_id,
+        credential_id=buyer.credential_id,
+        model_id=model.pk,
+        credits=price,
+        status=Status.RESERVED if awaits_input else Status.QUEUED,
+        prompt=order.prompt,
+        aspect_ratio=order.aspect_ratio,
+        options=order.options,
+        input_file=stored.name,
+        input_format=stored.format,
+        input_bytes=stored.size,
+        idempotency_key=buyer.idempotency_key,
+        request_digest=buyer.request_digest,
+    )
+    started = None
+    try:
+        started = _hold_and_save(buyer, generation)
+    finally:
+        if started is not generation:
+            files.discard(stored.name)
+    return started
+
+
+@compiled.select
+def _unfinished(owner_id: int) -> QuerySet[Generation, tuple[str]]:
+    return Generation.objects.filter(owner_id=owner_id, status__in=UNFINISHED).values_list("status")
+
+
+def _lock_limits(credential_id: str) -> Limits:
+    principal = locked_principal(credential_id)
+    if principal.ended:
+        raise Refusal(f"{REASONS[principal.ended]}.", reason=principal.ended)
+    return principal.limits
+
+
+@transaction.atomic
+def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
+    spender = buyer.credential_id or ""
+    # The credential is locked before the account, as in a revocation, and read afresh.
+    limits = _lock_limits(spender) if spender else Limits()
+    account = balances.lock(buyer.owner_id)
+    if earlier := earlier_result(buyer):
+        return earlier
+    if len(_unfinished(buyer.owner_id)) >= MOST_UNFINISHED:
+        raise Refusal(
+            f"This account has {MOST_UNFINISHED} unfinished generations. Wait, or cancel some."
+        )
+    if limits.budget is not None:
+        spent = budgets.spent(spender, limits.budget_period)
+        if generation.credits > (remaining := limits.budget_left(spent)):
+            raise BudgetSpent(generation.credits, remaining, limits.budget_period)
+    quota.require_room(buyer.owner_id, generation.input_bytes)
+    holds.hold(account, generation.credits, generation.pk, spender, generation.model_id)
+    if generation.status == Status.QUEUED:
+        generation.turn = _next_turn(generation)
+        queue.announce_on_commit(generation.model_id)
+    generation.save(force_insert=True)
+    quota.add(buyer.owner_id, generation.input_bytes)
+    return generation
+
+
+@compiled.select
+def _earliest_turns(model_id: str, owner_id: int) -> QuerySet[Generation, Any]:
+    """No row if the model has nothing to do."""
+    jobs = Generation.objects.filter(
+        model_id=model_id, status__in=(Status.QUEUED, Status.PROCESSING)
+    )
+    turns = jobs.values("model_id").annotate(
+        head=Min("turn", filter=Q(status=Status.QUEUED), default=0),
+        running=Max("turn", filter=Q(status=Status.PROCESSING), default=0),
+        after_own=Max("turn", filter=Q(owner_id=owner_id), default=-1) + 1,
+    )
+    return turns.values_list("head", "running", "after_own")
+
+
+def _next_turn(generation: Generation) -> int:
+    """Behind the person's own jobs, but level with the head of everyone else's."""
+    return max(map(max, _earliest_turns(generation.model_id, generation.owner_id)), default=0)
+
+
+def require_reserved(generation: Generation) -> None:
+    if generation.status != Status.RESERVED:
+        raise Refusal(f"This generation is {generation.status}, so it takes no input now.")
+    if generation.reserved_until <= timezone.now():
+        raise Refusal("This generation waited an hour for its input. Start a new one.")
+
+
+@transaction.atomic
+def _queue_with_input(generation: Generation, stored: files.StoredInput) -> bool:
+    balances.lock(generation.owner_id)
+    quota.require_room(generation.owner_id, stored.size)
+    still_reserved = Generation.objects.filter(
+        pk=generation.pk, status=Status.RESERVED, created_at__gt=timezone.now() - RESERVATION
+    )
+    attached = {
+        "input_file": stored.name,
+        "input_format": stored.format,
+        "input_bytes": stored.size,
+    }
+    if not still_reserved.update(status=Status.QUEUED, turn=_next_turn(generation), **attached):
+        return False
+    quota.add(generation.owner_id, stored.size)
+    queue.announce_on_commit(generation.model_id)
+    return True
+
+
+def attach_input(generation: Generation, image: Iterable[bytes]) -> None:
+    """A bad image leaves the reservation open for another try."""
+    require_reserved(generation)
+    stored, queued = files.store_input(files.Image(image)), False
+    try:
+        queued = _queue_with_input(generation, stored)
+    finally:
+        if not queued:
+            files.discard(stored.name)
+    if queued:
+        generation.status = Status.QUEUED
+    else:
+        generation.refresh_from_db()
+        require_reserved(generation)
+
+
+def output_as_input(source: Generation) -> files.Image:
+    require_output(source)
+    if source.media != "image" or source.output_type == "image/svg+xml":
+        raise Refusal(f"That output is {source.output_type}, and an input must be a raster image.")
+    # The limit on uploads is not for a file that we made ourselves.
+    return files.Image(files.chunks(source.output_file), source.output_bytes)
+
+
+def require_output(generation: Generation) -> None:
+    if generation.unfinished:
+        raise Refusal(f"That generation is {generation.status}, so it has no output yet.")
+    if generation.status != Status.COMPLETED:
+        raise Refusal(f"That generation has no output: its status is {generation.status}.")
+    if not generation.output_file:
+        raise Refusal("That output was deleted at the end of its retention.")

@@ -1,0 +1,100 @@
+"""Ends generations. Whichever ending comes first wins, and settles the hold exactly once."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Case, F, QuerySet, Value, When
+from django.utils import timezone
+
+from studio.errors import Refusal
+from studio.generations import claims, quota
+from studio.generations.models import UNFINISHED, UNSTARTED, Generation, Status
+from studio.ledger import balances, holds
+from studio.ledger.models import EntryKind
+
+RESULT_LOST = (
+    "The server stopped while the engine was working, so the result was lost. "
+    "The request was not sent again."
+)
+
+
+@transaction.atomic(savepoint=False)
+def _end(generation: Generation, status: Status, write: Callable[..., int]) -> bool:
+    """`write` changes the row only if it is unfinished, and says whether it did."""
+    account = balances.lock(generation.owner_id)
+    if not write(status=status, finished_at=timezone.now()):
+        return False
+    holds.settle(
+        account, generation.pk, EntryKind.SPEND if status == Status.COMPLETED else EntryKind.REFUND
+    )
+    if status != Status.COMPLETED:
+        # Refunded work keeps no input. If storage is down now, retention deletes it later.
+        transaction.on_commit(lambda: quota.remove(generation.pk, quota.INPUT), robust=True)
+    return True
+
+
+def end(
+    generation: Generation, status: Status, only_if: QuerySet[Generation], **changes: object
+) -> None:
+    """Does nothing if it has ended already, or is no longer among `only_if`."""
+    row = only_if.filter(pk=generation.pk, status__in=UNFINISHED)
+    # A lapsed lease is what has the sweep stop a remote job that no worker holds.
+    unheld = When(lease_until=None, remote_id__gt="", then=Value(timezone.now()))
+    changes = {"lease_until": Case(unheld, default=F("lease_until")), **changes}
+    _end(generation, status, partial(row.update, **changes))
+
+
+def end_attempt(claimed: Generation, status: Status, **changes: object) -> bool:
+    """For the worker that runs it. False if it has ended already, or another worker has it."""
+    return _end(claimed, status, partial(claims.write, claimed, **changes))
+
+
+@transaction.atomic
+def complete(claimed: Generation, output_bytes: int, **output: object) -> bool:
+    """Returns whether the generation now has this output. Safe to repeat after a failed commit."""
+    finished = {"progress": 100, "lease_until": None, "output_bytes": output_bytes, **output}
+    row = Generation.objects.filter(pk=claimed.pk)
+    # Its worker was taken for dead, and the hold refunded. The result is delivered for nothing.
+    written_off = row.filter(status=Status.FAILED, error=RESULT_LOST, attempt=claimed.attempt)
+    if end_attempt(claimed, Status.COMPLETED, **finished) or written_off.update(
+        status=Status.COMPLETED, error="", credits=0, **finished
+    ):
+        quota.add(claimed.owner_id, output_bytes)
+        return True
+    return row.filter(**output).exists()
+
+
+def end_all(
+    generations: QuerySet[Generation], status: Status, error: str, **changes: object
+) -> None:
+    # By owner, so that concurrent callers lock accounts in the same order.
+    for generation in generations.only("owner_id").order_by("owner_id"):
+        end(generation, status, generations, error=error, **changes)
+
+
+def cancel(generation: Generation) -> None:
+    """Safe to repeat. A generation that had ended keeps its status."""
+    end(generation, Status.CANCELLED, Generation.objects.filter(unstoppable=False))
+    generation.refresh_from_db(fields=["status"])
+    if generation.unfinished:
+        raise Refusal(
+            "The engine has begun this work and cannot stop it, so it can no longer be cancelled. "
+            "It will finish, and its credits will be spent."
+        )
+
+
+def cancel_unstarted(credential_ids: Sequence[str]) -> None:
+    unstarted = Generation.objects.filter(credential_id__in=credential_ids, status__in=UNSTARTED)
+    end_all(unstarted, Status.CANCELLED, "Its credential was revoked.")
+
+
+def delete(generation: Generation) -> None:
+    """Removes the files, the prompt, and errors, which can quote it. The ledger keeps its cost."""
+    if generation.unfinished:
+        raise Refusal("Cancel this generation, or let it finish, before you delete it.")
+    for part in (quota.INPUT, quota.OUTPUT):
+        quota.remove(generation.pk, part)
+    Generation.objects.filter(pk=generation.pk).update(
+        deleted=True, prompt="", options={}, error="", engine_error=""
+    )

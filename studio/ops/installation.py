@@ -1,0 +1,89 @@
+"""Brings the database up to date, and refuses one that belongs to another folder or secret."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.forms.models import model_to_dict
+from studio.accounts.actors import Actor
+
+from studio.accounts.models import Policy
+from studio.activity.events import record
+from studio.core.crypto import derived_key
+from studio.core.database import EMBEDDED
+from studio.errors import Outdated, Refusal
+from studio.ops import after_restore, database_identity
+
+_ADVISORY_LOCK = 0x5C09E
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Two commands that start together must not both migrate."""
+    if EMBEDDED:
+        with (settings.DATA_DIR / "prepare.lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    """Marks the data folder as in use for as long as the block runs."""
+    with (settings.DATA_DIR / "running.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+@contextmanager
+def stopped() -> Iterator[None]:
+    """Refuses while a server or worker uses the data folder, and keeps any from starting."""
+    with (settings.DATA_DIR / "running.lock").open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal(
+                f"{settings.DATA_DIR} is in use. Stop its server and workers first."
+            ) from None
+        yield
+
+
+def prepare(*, moving: bool = False) -> None:
+    fingerprint = derived_key("fingerprint").hex()
+    with _alone():
+        database_identity.require_own(moving=moving)
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0)
+        call_command("createcachetable", verbosity=0)
+        policy = Policy.objects.first() or Policy.objects.create(secret_fingerprint=fingerprint)
+    if policy.secret_fingerprint != fingerprint:
+        raise Refusal(
+            "The secret key is not the one this database was made with, so its encrypted secrets "
+            "could not be read. Set STUDIO_SECRET_KEY to the original, which the first machine "
+            "keeps in the file `secret` of its data folder."
+        )
+    if not moving:
+        database_identity.remember()
+    after_restore.apply_if_due()
+
+
+@transaction.atomic
+def change_policy(actor: Actor, as_read: Policy, **settings: object) -> None:
+    before = model_to_dict(Policy.lock())
+    if before != model_to_dict(as_read):
+        raise Outdated
+    if changes := {name: value for name, value in settings.items() if value != before[name]}:
+        Policy.objects.update(**changes)
+        words = ", ".join(f"{name.replace('_', ' ')} to {value}" for name, value in changes.items())
+        record(actor, "settings.changed", "settings", f"Set {words}")

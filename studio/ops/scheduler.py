@@ -1,0 +1,71 @@
+"""The chores that `serve` runs on a timer. Each is harmless to run twice at once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from studio.accounts.actors import SCHEDULER
+
+from studio.accounts import submissions
+from studio.accounts.sessions import SessionStore
+from studio.activity import calllog
+from studio.core import mail
+from studio.core.periodic import Periodic
+from studio.core.public_url import base_url
+from studio.credentials import states
+from studio.credentials.models import Credential
+from studio.flows.revocation import revoke_all
+from studio.generations import sweep
+from studio.oauth import clients, tokens
+
+
+def end_lapsed_connections() -> None:
+    reason = "Its assistant stopped renewing its tokens, or never collected them."
+    revoke_all(SCHEDULER, tokens.lapsed_connections(), reason)
+
+
+def mail_expiry_notices() -> None:
+    if not mail.enabled():
+        return
+    due = Credential.objects.expiring().filter(expiry_mailed=False)
+    for credential in due.select_related("owner")[:200]:
+        # Claimed first, so that two schedulers send one message.
+        if not due.filter(pk=credential.pk).update(expiry_mailed=True):
+            continue
+        body = f"It stops working on {credential.expires_at:%Y-%m-%d at %H:%M} UTC."
+        if credential.secrets.filter(fragment=credential.fragment).exclude(leaked_at=None).exists():
+            body += " That is because its newest secret was reported as leaked. Rotate it."
+        try:
+            mail.send(
+                credential.owner.email,
+                f"Your {credential.kind} “{credential.name}” expires soon",
+                f"{body}\n\n{base_url()}{credential.get_absolute_url()}\n",
+            )
+        except mail.NotSent:
+            Credential.objects.filter(pk=credential.pk).update(expiry_mailed=False)
+
+
+def tidy() -> None:
+    calllog.prune()
+    tokens.prune()
+    end_lapsed_connections()
+    SessionStore.clear_expired()
+    sweep.clear_leftovers()
+
+
+_SECONDS_BETWEEN: dict[Callable[[], None], int] = {
+    sweep.recover: 3,
+    clients.prune: 300,
+    submissions.prune: 300,
+    mail_expiry_notices: 600,
+    states.note_use: 600,
+    sweep.apply_retention: 600,
+    tidy: 3600,
+}
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    with ExitStack() as stack:
+        for chore, seconds in _SECONDS_BETWEEN.items():
+            stack.enter_context(Periodic(chore, seconds))
+        yield
