@@ -1,5 +1,7 @@
 """The exception for a request that we decline on purpose."""
 
+from studio.reasons import Reason
+
 
 class Refusal(Exception):
     """Its message names the cause and the remedy, and is safe to show to whoever asked.
@@ -8,7 +10,9 @@ class Refusal(Exception):
     message may quote what the caller sent.
     """
 
-    def __init__(self, message: str, *, field: str | None = None, reason: str = "invalid") -> None:
+    def __init__(
+        self, message: str, *, field: str | None = None, reason: Reason = Reason.INVALID
+    ) -> None:
         super().__init__(message)
         self.field = field
         self.reason = reason

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from studio.access.registry import ToolSpec
-
-from studio.activity.models import REASONS
+from studio.access.tool_spec import ToolSpec
 from studio.credentials.principal import Principal
+from studio.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -22,23 +21,26 @@ NO_NARROWING = Narrowing()
 
 
 class Denial(NamedTuple):
-    reason: str
+    reason: Reason
     message: str
 
 
 def decide(principal: Principal, narrowing: Narrowing, tool: ToolSpec) -> Denial | None:
-    """None allows. A missing scope comes last, so it is the reason only if granting it helps."""
+    """Returns why the tool is withheld, or None if it is allowed.
+
+    A missing scope is checked last, so it is the reason only if granting it would help.
+    """
     limits = principal.limits
     if principal.ended:
-        return Denial(principal.ended, f"{REASONS[principal.ended]}.")
-    if tool.scope not in principal.ceiling:
-        return Denial("ceiling", f"An admin has not allowed the owner the {tool.scope} scope.")
+        return Denial(principal.ended, f"{principal.ended.explanation}.")
+    if principal.ceiling is not None and tool.scope not in principal.ceiling:
+        return Denial(Reason.CEILING, f"An admin has not allowed the owner the {tool.scope} scope.")
     if limits.tools is not None and tool.name not in limits.tools:
-        return Denial("tool_list", "Not on this credential's tool list.")
+        return Denial(Reason.TOOL_LIST, "Not on this credential's tool list.")
     if narrowing.by_scope is not None and tool.name not in narrowing.by_scope:
-        return Denial("narrowed", "Hidden by the request's X-MCP-Scope narrowing.")
+        return Denial(Reason.NARROWED, "Hidden by the request's X-MCP-Scope narrowing.")
     if narrowing.by_name is not None and tool.name not in narrowing.by_name:
-        return Denial("narrowed", "Hidden by the request's X-MCP-Tools narrowing.")
+        return Denial(Reason.NARROWED, "Hidden by the request's X-MCP-Tools narrowing.")
     if tool.scope not in limits.scopes:
-        return Denial("scope", f"Needs the {tool.scope} scope.")
+        return Denial(Reason.SCOPE, f"Needs the {tool.scope} scope.")
     return None

@@ -6,12 +6,11 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from studio.access.preview import visible_names
+from studio.access.registry import Registry
 from studio.activity import usage
-from studio.builtin.provider import TOOLS
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal
-from studio.scopes import known_scopes
 
 IDLE_AFTER = timedelta(days=usage.WINDOW_DAYS)
 
@@ -30,13 +29,13 @@ class Advice:
     suggested: Limits | None
 
 
-def advise(credential: Credential) -> Advice:
+def advise(registry: Registry, credential: Credential) -> Advice:
     recent = usage.recent_uses(credential.pk)
     # The owner's ceiling is left out: it can be raised again, and narrowing cannot be undone.
-    granted = visible_names(Principal(credential.limits))
+    granted = visible_names(registry, Principal(credential.limits))
     used = tuple(name for name in granted if name in recent)
     suggested = None
     if used and used != granted:
-        scopes = known_scopes(TOOLS[name].scope for name in used)
+        scopes = registry.known_scopes(registry.tools[name].scope for name in used)
         suggested = replace(credential.limits, scopes=scopes, tools=used)
     return Advice({name: recent.get(name, 0) for name in granted}, suggested)

@@ -3,11 +3,11 @@
 import re
 from functools import lru_cache
 
-from studio.access.registry import ToolSpec
-
 from studio.access.decision import Narrowing
-from studio.builtin.provider import TOOLS
+from studio.access.registry import Registry
+from studio.access.tool_spec import ToolSpec
 from studio.errors import Refusal
+from studio.reasons import Reason
 
 LONGEST_VALUE = 4096
 # A plus in a query string arrives as a space.
@@ -19,13 +19,13 @@ def _words(text: str) -> list[str]:
 
 
 def _in_group(tool: ToolSpec, group: str) -> bool:
-    return group in ("*", tool.group, f"{tool.group}s")
+    return group in ("*", tool.group.lower(), f"{tool.group.lower()}s")
 
 
-def _scope_terms(value: str) -> dict[str, set[str]]:
-    """Each term of the value, with the tools that it selects."""
+def _scope_terms(registry: Registry, value: str) -> dict[str, set[str]]:
+    """Returns each term of the value, with the tools that it selects."""
     terms: dict[str, set[str]] = {}
-    tools = TOOLS.values()
+    tools = registry.tools.values()
     for entry in value.split(","):
         group, colon, categories = (part.strip() for part in entry.partition(":"))
         if not colon:
@@ -39,13 +39,14 @@ def _scope_terms(value: str) -> dict[str, set[str]]:
     return terms
 
 
-def _tool_terms(value: str) -> dict[str, set[str]]:
-    return {name: {name} & TOOLS.keys() for name in _words(value.replace(",", " "))}
+def _tool_terms(registry: Registry, value: str) -> dict[str, set[str]]:
+    spelled = {name.lower(): {name} for name in registry.tools}
+    return {name: spelled.get(name, set()) for name in _words(value.replace(",", " "))}
 
 
 @lru_cache(maxsize=256)
-def parse(scope: str = "", tools: str = "") -> Narrowing:
-    """An empty value narrows nothing. One made only of unknown names selects nothing."""
+def parse(registry: Registry, scope: str = "", tools: str = "") -> Narrowing:
+    """Reads both values. An empty one narrows nothing, and one of unknown names selects none."""
     selections: list[frozenset[str] | None] = []
     ignored: list[str] = []
     for field, value, read in (("scope", scope, _scope_terms), ("tools", tools, _tool_terms)):
@@ -53,9 +54,9 @@ def parse(scope: str = "", tools: str = "") -> Narrowing:
             raise Refusal(
                 f"A narrowing value is at most {LONGEST_VALUE} bytes.",
                 field=f"narrow_{field}",
-                reason="too_large",
+                reason=Reason.TOO_LARGE,
             )
-        terms = read(value.lower())
+        terms = read(registry, value.lower())
         selections.append(frozenset().union(*terms.values()) if value.strip() else None)
         ignored += [term for term, selected in terms.items() if not selected]
     return Narrowing(selections[0], selections[1], tuple(ignored))

@@ -1,49 +1,63 @@
 """What a principal sees: the `tools/list` result itself, and why the rest is withheld."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import orjson
 from mcp_types.version import LATEST_MODERN_VERSION
-from studio.access.registry import ToolSpec
 
 from studio.access.decision import NO_NARROWING, Denial, Narrowing, decide
-from studio.access.wire_format import shaped
-from studio.builtin.provider import TOOLS
+from studio.access.registry import Registry
+from studio.access.tool_spec import ToolSpec
+from studio.core.fields import Words
+from studio.credentials.limits import Limits
 from studio.credentials.principal import Principal
 
 
-def visible_names(principal: Principal, narrowing: Narrowing = NO_NARROWING) -> tuple[str, ...]:
-    return tuple(name for name, tool in TOOLS.items() if not decide(principal, narrowing, tool))
-
-
-@cache
-def list_result(names: tuple[str, ...], version: str) -> bytes:
-    """The bytes that the endpoint sends, shaped for the protocol version by the SDK."""
-    result = {"tools": [TOOLS[name].definition for name in names], "resultType": "complete"}
-    # No lifetime, since a change to a credential holds from its next request.
-    return orjson.dumps(
-        shaped("tools/list", version, result | {"cacheScope": "private", "ttlMs": 0})
+# Bounded, since callers choose the narrowing.
+@lru_cache(maxsize=512)
+def _visible_names(
+    registry: Registry,
+    scopes: Words,
+    tools: Words | None,
+    ceiling: Words | None,
+    narrowing: Narrowing,
+) -> Words:
+    principal = Principal(Limits(scopes, tools), ceiling)
+    return tuple(
+        name for name, tool in registry.tools.items() if not decide(principal, narrowing, tool)
     )
+
+
+def visible_names(
+    registry: Registry, principal: Principal, narrowing: Narrowing = NO_NARROWING
+) -> Words:
+    """Returns the names of the tools that `decide` allows."""
+    if principal.ended:
+        return ()
+    limits = principal.limits
+    return _visible_names(registry, limits.scopes, limits.tools, principal.ceiling, narrowing)
 
 
 @dataclass(frozen=True)
 class Preview:
+    registry: Registry
     principal: Principal
     narrowing: Narrowing = NO_NARROWING
 
-    @property
+    @cached_property
     def verdicts(self) -> list[tuple[ToolSpec, Denial | None]]:
-        return [(tool, decide(self.principal, self.narrowing, tool)) for tool in TOOLS.values()]
+        tools = self.registry.tools.values()
+        return [(tool, decide(self.principal, self.narrowing, tool)) for tool in tools]
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return visible_names(self.principal, self.narrowing)
+    def names(self) -> Words:
+        return visible_names(self.registry, self.principal, self.narrowing)
 
     @property
     def tools(self) -> list[ToolSpec]:
-        return [TOOLS[name] for name in self.names]
+        return [self.registry.tools[name] for name in self.names]
 
     @property
     def withheld(self) -> list[tuple[ToolSpec, Denial]]:
@@ -51,11 +65,15 @@ class Preview:
 
     @property
     def wire(self) -> bytes:
-        return list_result(self.names, LATEST_MODERN_VERSION)
+        return self.registry.list_result(self.names, LATEST_MODERN_VERSION)
 
     @property
     def result(self) -> Any:
         return orjson.loads(self.wire)
+
+    @property
+    def can_spend(self) -> bool:
+        return any(tool.spends_credits for tool in self.tools)
 
     @property
     def starts_but_cannot_follow(self) -> bool:

@@ -1,53 +1,45 @@
-"""One call to a tool: who makes it, and what else they may lean on while it runs."""
+"""One request to the endpoint, as a tool sees it: who makes it, and what else they may use."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from uuid import UUID
-
-from studio.access.registry import ToolSpec
 
 from studio.access.decision import Denial, Narrowing, decide
+from studio.access.registry import Registry
+from studio.access.tool_spec import ToolSpec
 from studio.activity.calllog import CallRecord
 from studio.credentials.principal import Principal, as_it_is_now
-from studio.generations import queries
-from studio.generations.models import Generation
 
+# Takes how much is done, of how much, and a message.
 Progress = Callable[[float, float, str], Awaitable[None]]
 
 
 @dataclass(slots=True)
-class Call:
+class ToolCall:
     principal: Principal
     narrowing: Narrowing
-    tools: Mapping[str, ToolSpec]
+    registry: Registry
     base_url: str
     log: CallRecord
+    # Set once the call has been allowed.
+    tool: ToolSpec | None = None
     report_progress: Progress | None = None
     # Set for a large request. It frees the request's memory, and lets the next one in.
     free_request: Callable[[], Awaitable[None]] | None = None
 
+    def denial_of(self, name: str) -> Denial | None:
+        return decide(self.principal, self.narrowing, self.registry.tools[name])
+
     def sees(self, name: str) -> bool:
-        return decide(self.principal, self.narrowing, self.tools[name]) is None
+        return self.denial_of(name) is None
 
     async def decide_again(self, name: str) -> Denial | None:
-        """For a call that has waited, during which its credential may have changed."""
+        """Reads the credential anew and decides, after a wait in which it may have changed."""
         self.principal = await as_it_is_now(self.principal)
-        return decide(self.principal, self.narrowing, self.tools[name])
+        return self.denial_of(name)
 
     def may_use(self, name: str) -> bool:
-        """For handing out what another tool permits, which counts as using that tool."""
+        """Returns whether it may have what another tool gives, and logs that as a use of it."""
         allowed = self.sees(name)
         if allowed:
             self.log.uses.add(name)
         return allowed
-
-    def find(self, generation_id: UUID) -> Generation:
-        return queries.find(self.principal.owner_id, generation_id)
-
-    def find_to_act_on(self, generation_id: UUID) -> Generation:
-        """Without get_generation, a credential knows only the generations that it created."""
-        generation = self.find(generation_id)
-        own = generation.credential_id == self.principal.credential_id
-        if not (own or self.may_use("get_generation")):
-            raise queries.NotFound
-        return generation

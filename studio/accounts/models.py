@@ -44,7 +44,7 @@ class User(AbstractBaseUser):
 
     @property
     def only_invited(self) -> bool:
-        """True until they have set a password or signed in."""
+        """Whether they have yet to set a password or sign in."""
         return self.last_login is None and not self.has_usable_password()
 
     def get_session_auth_hash(self) -> str:
@@ -62,6 +62,8 @@ class Policy(models.Model):
     keep_inputs_days = models.PositiveIntegerField(null=True, blank=True, default=7)
     storage_quota_mb = models.PositiveIntegerField(null=True, blank=True, default=10 * 1024)
     secret_fingerprint = models.CharField(max_length=64)
+    # Raised whenever the tools change, which makes every process load its registry again.
+    registry_version = models.PositiveIntegerField(default=0, db_default=0, editable=False)
 
     @classmethod
     def current(cls) -> "Policy":
@@ -69,7 +71,7 @@ class Policy(models.Model):
 
     @classmethod
     def lock(cls) -> "Policy":
-        """Also serialises the changes that must leave an admin standing."""
+        """Locks the row, which also serialises the changes that must leave an admin in place."""
         return cls.objects.select_for_update().get()
 
 

@@ -1,5 +1,6 @@
 """Collects calls in memory and writes them in batches, off the request path."""
 
+import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -16,32 +17,12 @@ from studio.activity.batchwrites import Times
 from studio.activity.models import ANY_REQUEST, Call, RefusalTally, Use
 from studio.core.database import EMBEDDED
 from studio.core.periodic import Periodic
-from studio.reasons import Outcome
+from studio.reasons import Outcome, Reason
 
 KEPT_FOR = timedelta(days=90)
 FLUSH_SECONDS = 1
 # Requests that no rate limit bounds get this many rows a minute. The tallies count them all.
 UNBOUNDED_ROWS_A_MINUTE = 30
-_UNBOUNDED = frozenset(
-    {
-        *("no_credential", "unknown_credential", "origin", "address", "rate_limit"),
-        *("expired", "revoked", "inactive", "secret_ended", "token_expired", "audience"),
-        *("link_expired", "secret_leaked", "paused_by_owner", "paused_by_admin"),
-        "paused_by_restore",
-    }
-)
-# The reasons that are errors rather than refusals: nothing was denied.
-_MISHAPS = (
-    "invalid",
-    "malformed",
-    "not_found",
-    "too_large",
-    "too_slow",
-    "disconnected",
-    "unavailable",
-    "internal",
-)
-_REFUSED = Outcome.REFUSED.value
 _DAY_SECONDS = 24 * 3600
 
 
@@ -55,21 +36,17 @@ class CallRecord:
     credential_id: str = ""
     owner_id: int | None = None
     tool: str = ""
-    outcome: str = Outcome.OK.value
-    reason: str = ""
+    reason: Reason | None = None
     uses: set[str] = field(default_factory=set)
 
-    def end(self, reason: str) -> None:
-        """For a call that did not succeed."""
-        self.outcome = Outcome.ERROR.value if reason in _MISHAPS else _REFUSED
-        self.reason = reason
-
-    def succeed(self) -> None:
-        self.outcome, self.reason = Outcome.OK.value, ""
+    @property
+    def outcome(self) -> Outcome:
+        return self.reason.outcome if self.reason else Outcome.OK
 
 
 # Bounded, so that a long database outage costs old log lines rather than all memory.
 _pending: deque[CallRecord] = deque(maxlen=100_000)
+_flushing = threading.Lock()
 _unbounded_rows: dict[tuple[int, str], int] = {}
 
 
@@ -80,17 +57,18 @@ def add(entry: CallRecord) -> None:
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """Keeps the log flowing for as long as the block runs."""
+    """Writes the log every second for as long as the block runs."""
     with Periodic(flush, FLUSH_SECONDS):
         yield
 
 
-def catch_up() -> None:
-    """Waits until every process has written the calls that ended before now."""
-    time.sleep(1.5 * FLUSH_SECONDS)
-
-
 def flush() -> None:
+    """Writes the calls that this process has served. Others do so within `FLUSH_SECONDS`."""
+    with _flushing:
+        _write_pending()
+
+
+def _write_pending() -> None:
     batch = [_pending.popleft() for _ in range(len(_pending))]
     if not batch:
         return
@@ -109,20 +87,16 @@ def flush() -> None:
         raise
     if settings.METRICS_TOKEN:
         for entry in batch:
-            metrics.observe(entry.tool, entry.outcome, entry.reason, entry.seconds)
+            metrics.observe(entry.tool, entry.outcome, entry.reason or "", entry.seconds)
 
 
 def _rows(batch: list[CallRecord], uses: Times, refusals: Times) -> Iterator[tuple[object, ...]]:
-    """The rows to write. Each entry is tallied as it goes by, whether it gets one or not."""
+    """Yields the rows to write, and tallies every call, whether or not it gets a row."""
     for entry in batch:
-        at, credential_id, bounded = (
-            entry.started,
-            entry.credential_id,
-            entry.reason not in _UNBOUNDED,
-        )
-        day = at // _DAY_SECONDS
-        if entry.outcome == _REFUSED:
-            refusals[credential_id, entry.reason, day].append(at)
+        at, credential_id, reason = entry.started, entry.credential_id, entry.reason
+        outcome, bounded, day = entry.outcome, not reason or reason.admitted, at // _DAY_SECONDS
+        if reason and outcome is Outcome.REFUSED:
+            refusals[credential_id, reason, day].append(at)
         if credential_id and bounded:
             for name in (ANY_REQUEST, *entry.uses):
                 uses[credential_id, name, day].append(at)
@@ -132,8 +106,8 @@ def _rows(batch: list[CallRecord], uses: Times, refusals: Times) -> Iterator[tup
                 credential_id,
                 entry.owner_id,
                 entry.tool,
-                entry.outcome,
-                entry.reason,
+                outcome,
+                reason or "",
                 int(entry.seconds * 1e5) / 100,
                 entry.address,
             )
@@ -149,9 +123,18 @@ def _earns_a_row(entry: CallRecord) -> bool:
 
 
 def prune() -> None:
-    """In slices, so that no other writer waits long."""
+    """Deletes old calls, in slices so that no other writer waits long."""
     cutoff = timezone.now() - KEPT_FOR
     old = Call.objects.filter(at__lt=cutoff)
     while Call.objects.filter(pk__in=old.values("pk")[:5000]).delete()[0]:
         pass
     RefusalTally.objects.filter(day__lt=cutoff.date()).delete()
+
+
+def refresh_statistics() -> None:
+    """Updates SQLite's statistics, so its planner prefers a credential's index to a tool's."""
+    if EMBEDDED:
+        with connection.cursor() as cursor:
+            # Sampled, since it holds the write lock.
+            cursor.execute("PRAGMA analysis_limit = 20000")
+            cursor.execute(f"ANALYZE {Call._meta.db_table}")

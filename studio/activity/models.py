@@ -4,45 +4,13 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from studio.reasons import Outcome, Reason
+
+# The most that MCP allows.
+LONGEST_TOOL_NAME = 128
 ANY_REQUEST = "*"
 LIST_TOOLS = "tools/list"
 PREVIOUS_SECRET = "previous secret"  # noqa: S105
-
-REASONS = {
-    "no_credential": "No credential was sent",
-    "unknown_credential": "The credential is unknown",
-    "expired": "The credential has expired",
-    "revoked": "The credential was revoked",
-    "inactive": "The owner is deactivated",
-    "paused_by_owner": "The credential is paused. Its owner can resume it",
-    "paused_by_admin": "The credential is paused. An admin can resume it",
-    "paused_by_restore": "The credential is paused since a backup was restored. Ask an admin",
-    "secret_leaked": "The secret that obtained this link was reported as leaked",
-    "secret_ended": "This secret has ended, by a rotation or a leak report",
-    "token_expired": "The access token has expired",
-    "link_expired": "The link has expired",
-    "audience": "The token was issued for another address",
-    "origin": "The browser origin is not allowed",
-    "address": "The address is not on the allowed list",
-    "rate_limit": "Over the rate limit",
-    "too_large": "The request is too large",
-    "too_slow": "The request's body did not arrive in time",
-    "malformed": "The request is malformed",
-    "unknown_tool": "No such tool",
-    "ceiling": "Above the owner's scope ceiling",
-    "tool_list": "Not on the credential's tool list",
-    "narrowed": "Hidden by the request's narrowing",
-    "scope": "A scope is missing",
-    "invalid": "Bad arguments",
-    "model": "The model is unknown or not allowed",
-    "credits": "Too few credits",
-    "budget": "The budget is spent",
-    "storage": "The storage quota is full",
-    "not_found": "No such generation",
-    "disconnected": "The client stopped waiting",
-    "unavailable": "The database or storage is unavailable",
-    "internal": "An internal error",
-}
 
 
 class Event(models.Model):
@@ -67,12 +35,6 @@ class Event(models.Model):
         ]
 
 
-class Outcome(models.TextChoices):
-    OK = "ok", "OK"
-    REFUSED = "refused"
-    ERROR = "error"
-
-
 # A query must repeat this condition for the database to use the indexes that have it.
 NOT_OK = ~models.Q(outcome="ok")
 
@@ -90,8 +52,8 @@ class Call(models.Model):
         db_constraint=False,
         db_index=False,
     )
-    tool = models.CharField(max_length=40, blank=True)
-    outcome = models.CharField(max_length=8, choices=Outcome)
+    tool = models.CharField(max_length=LONGEST_TOOL_NAME, blank=True)
+    outcome = models.CharField(max_length=8, choices=Outcome.choices())
     reason = models.CharField(max_length=24, blank=True)
     duration_ms = models.FloatField()
     address = models.CharField(max_length=45, blank=True)
@@ -115,14 +77,14 @@ class Call(models.Model):
 
     @property
     def explanation(self) -> str:
-        return REASONS.get(self.reason, self.reason)
+        return self.reason and Reason(self.reason).explanation
 
 
 class Tally(models.Model):
     """How often something with a name happened to one credential on one day."""
 
     credential_id = models.CharField(max_length=20, blank=True)
-    name = models.CharField(max_length=40)
+    name = models.CharField(max_length=LONGEST_TOOL_NAME)
     day = models.DateField()
     count = models.PositiveIntegerField()
     first_at = models.DateTimeField()
@@ -151,4 +113,4 @@ class RefusalTally(Tally):
 
     @property
     def explanation(self) -> str:
-        return REASONS.get(self.name, self.name)
+        return Reason(self.name).explanation

@@ -1,1 +1,1 @@
-"""The nine tools, and the one decision about who may see and call each."""
+"""The nine built-in tools. To add one, declare it with `@tool` and list it in `provider`."""

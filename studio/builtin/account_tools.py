@@ -1,14 +1,14 @@
 """The tools that describe what is on offer and what can be spent."""
 
-from studio.access.registry import Json
 from studio.access.tool_call import ToolCall
+from studio.access.tool_spec import Json
 from studio.builtin.arguments import Arguments
 from studio.builtin.declaration import FLAG, NUMBER, TEXT, list_of, record, tool, untyped
 from studio.core.database import in_thread
 from studio.generations import catalog
 from studio.generations.media.limits import MAX_INPUT_BYTES, MAX_PIXELS
 from studio.ledger import balances, budgets
-from studio.scopes import Scope
+from studio.scopes import MODELS, READ
 
 _OPTION = record(
     name=TEXT,
@@ -57,7 +57,7 @@ def _describe(listing: catalog.Listing) -> Json:
 
 
 @tool(
-    Scope.MODELS,
+    MODELS,
     "model",
     "read",
     title="List models",
@@ -73,7 +73,7 @@ async def list_models(call: ToolCall, arguments: Arguments) -> Json:
 
 
 @tool(
-    Scope.READ,
+    READ,
     "credit",
     "read",
     title="Get credits",

@@ -61,7 +61,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def flat_schema(cls) -> dict[str, Any]:
-        """One type a property, with no references and no unions."""
+        """Returns the schema with one type a property, with no references and no unions."""
         schema = cls.model_json_schema()
         properties = {}
         for name, full in schema["properties"].items():

@@ -1,80 +1,86 @@
-"""What declaring a tool takes. It cannot be done without a scope, a group and a category."""
+"""Declares a built-in tool from a typed function. Each needs a scope, a group and a category."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, get_type_hints
 
+import orjson
+
+from studio.access.tool_call import ToolCall
+from studio.access.tool_spec import Category, Json, ToolSpec
+from studio.access.wire_format import PlainSuccess, call_result, text_block
 from studio.builtin.arguments import Arguments
-from studio.scopes import Scope
 
-Json = dict[str, Any]
-Handler = Callable[[Any, Any], Awaitable[Any]]
+Function = Callable[[ToolCall, Any], Awaitable[Any]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tool:
-    """It takes its name, and the type of its `arguments`, from its handler."""
+def _annotations(title: str, category: Category) -> Json:
+    return {
+        "title": title,
+        "readOnlyHint": category == "read",
+        "destructiveHint": category == "delete",
+        "idempotentHint": category != "write",
+        "openWorldHint": False,
+    }
 
-    scope: Scope
-    group: Literal["model", "credit", "generation"]
-    category: Literal["read", "write", "delete"]
-    title: str
-    # For the person who decides. The description is for the assistant.
-    summary: str
-    description: str
-    # Every property that the result can have, since typed clients drop the rest. None for a
-    # result with no structured part.
-    result: Json | None
-    may_wait: bool = False
-    handler: Handler
 
-    @cached_property
-    def name(self) -> str:
-        return self.handler.__name__
-
-    @cached_property
-    def arguments(self) -> type[Arguments]:
-        arguments: type[Arguments] = get_type_hints(self.handler)["arguments"]
-        return arguments
-
-    @cached_property
-    def definition(self) -> Json:
-        """The tool as `tools/list` shows it."""
-        definition: Json = {
-            "name": self.name,
-            "title": self.title,
-            "description": self.description,
-            "inputSchema": self.arguments.flat_schema(),
-            "annotations": {
-                "title": self.title,
-                "readOnlyHint": self.category == "read",
-                "destructiveHint": self.category == "delete",
-                "idempotentHint": self.category != "write",
-                "openWorldHint": False,
-            },
-        }
-        if self.result is not None:
-            definition["outputSchema"] = record(**self.result)
-        return definition
+def _facts_and_images(blocks: list[Json]) -> Json:
+    # With no structured part, since some clients drop an image that comes beside one.
+    facts, *images = blocks
+    return call_result([text_block(orjson.dumps(facts).decode()), *images])
 
 
 def tool(
-    scope: Scope,
+    scope: str,
     group: Literal["model", "credit", "generation"],
-    category: Literal["read", "write", "delete"],
-    **details: Any,
-) -> Callable[[Handler], Tool]:
-    return lambda handler: Tool(
-        scope=scope, group=group, category=category, handler=handler, **details
-    )
+    category: Category,
+    *,
+    title: str,
+    summary: str,
+    description: str,
+    result: Json | None,
+    spends_credits: bool = False,
+    may_wait: bool = False,
+) -> Callable[[Function], ToolSpec]:
+    """Makes a tool that takes its name, and the type of its `arguments`, from a function.
+
+    `result` has every property that the result can have, since typed clients drop the rest.
+    With None, the function returns its facts and then any image blocks.
+    """
+
+    def declare(function: Function) -> ToolSpec:
+        arguments: type[Arguments] = get_type_hints(function)["arguments"]
+
+        async def handle(call: ToolCall, sent: Json) -> Json:
+            returned = await function(call, arguments.read(sent))
+            return _facts_and_images(returned) if result is None else PlainSuccess(returned)
+
+        definition = {
+            "name": function.__name__,
+            "title": title,
+            "description": description,
+            "inputSchema": arguments.flat_schema(),
+            "annotations": _annotations(title, category),
+            **({} if result is None else {"outputSchema": record(**result)}),
+        }
+        return ToolSpec(
+            scope=scope,
+            group=group,
+            category=category,
+            definition=definition,
+            summary=summary,
+            handler=handle,
+            spends_credits=spends_credits,
+            may_wait=may_wait,
+        )
+
+    return declare
 
 
 TEXT, NUMBER, FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
 
 
 def untyped(description: str) -> Json:
-    """For a value of two types. A union breaks some clients, and one type fails validation."""
+    """Returns a schema for a value of two types, since a union breaks some clients."""
     return {"description": description}
 
 

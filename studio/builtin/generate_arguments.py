@@ -6,7 +6,7 @@ from uuid import UUID
 import orjson
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from studio.access.registry import Json
+from studio.access.tool_spec import Json
 from studio.builtin.arguments import Arguments, Id, Number
 from studio.builtin.declaration import NUMBER, TEXT, list_of, record
 from studio.builtin.result_tools import Wait

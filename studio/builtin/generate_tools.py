@@ -5,34 +5,43 @@ import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
+from uuid import UUID
 
 from pydantic import Field
 
-from studio.access.registry import Json
 from studio.access.tool_call import ToolCall
+from studio.access.tool_spec import Json
 from studio.builtin import result_tools, signed_links
 from studio.builtin.arguments import OneGeneration
 from studio.builtin.declaration import FLAG, NUMBER, TEXT, tool
 from studio.builtin.generate_arguments import GenerateArguments
 from studio.core.database import write_in_thread
 from studio.errors import Refusal
-from studio.generations import catalog, create, files, finish
+from studio.generations import catalog, create, files, finish, queries
 from studio.generations.media.limits import INPUT_FORMATS
 from studio.generations.models import Generation, Status
 from studio.generations.specs import Order
 from studio.ledger.holds import TooFewCredits
-from studio.scopes import Scope
+from studio.scopes import GENERATE
 
 _PIECE = 2**16
 _LOOKS_LIKE_A_PATH = re.compile(r"\s*(?:[~.]|[A-Za-z]:\\|\w+://)|[^,]{1,500}\.\w{3,4}\s*\Z")
+
+
+def _to_act_on(call: ToolCall, generation_id: UUID) -> Generation:
+    """Finds a generation. Without get_generation, a credential knows only those that it created."""
+    generation = queries.find(call.principal.owner_id, generation_id)
+    own = generation.credential_id == call.principal.credential_id
+    if not (own or call.may_use("get_generation")):
+        raise queries.NotFound
+    return generation
 
 
 def _order(call: ToolCall, arguments: GenerateArguments) -> Generation:
     principal = call.principal
     order = Order(arguments.prompt, arguments.aspect_ratio, arguments.options)
     buyer = create.Buyer(
-        principal.owner_id,
-        principal.credential_id,
+        principal,
         arguments.max_credits,
         arguments.idempotency_key,
         arguments.digest(),
@@ -41,13 +50,13 @@ def _order(call: ToolCall, arguments: GenerateArguments) -> Generation:
         return earlier
     listing = catalog.find(arguments.model_id, principal.limits)
     if source := arguments.source_id:
-        image = create.output_as_input(call.find_to_act_on(source))
+        image = create.output_as_input(_to_act_on(call, source))
         return create.start(buyer, listing, order, image)
     return create.start(buyer, listing, order, will_upload=arguments.will_upload)
 
 
 def _order_and_explain(call: ToolCall, arguments: GenerateArguments) -> Generation:
-    """A refusal says more only where another visible tool would tell it anyway."""
+    """Orders it. A refusal gives figures only where another visible tool would give them too."""
     try:
         return _order(call, arguments)
     except Refusal as refusal:
@@ -79,7 +88,7 @@ async def _outcome(call: ToolCall, generation: Generation, wait: bool) -> Json:
 
 
 @tool(
-    Scope.GENERATE,
+    GENERATE,
     "generation",
     "write",
     title="Generate",
@@ -90,6 +99,7 @@ async def _outcome(call: ToolCall, generation: Generation, wait: bool) -> Json:
     "up to an hour for an input image: PUT the file's bytes to uploadUrl, have the user open "
     "uploadUrl, or call upload_input. Then follow it with wait_generation.",
     result=result_tools.AFTER_WAIT_SCHEMA | signed_links.UPLOAD_SCHEMA | {"uploadRequired": FLAG},
+    spends_credits=True,
     may_wait=True,
 )
 async def generate(call: ToolCall, arguments: GenerateArguments) -> Json:
@@ -111,7 +121,7 @@ class UploadArguments(OneGeneration):
 
 
 def _decoded(text: str) -> Iterator[bytes]:
-    """A piece at a time, since decoding all of a large image would stall every other thread."""
+    """Decodes base64 in pieces, since all of a large image would stall every other thread."""
     if _LOOKS_LIKE_A_PATH.match(text[:600]):
         raise Refusal(
             "imageBase64 holds a path or URL, and this server cannot read your files. PUT the file "
@@ -135,15 +145,15 @@ def _decoded(text: str) -> Iterator[bytes]:
 
 
 def _upload(call: ToolCall, arguments: UploadArguments) -> Generation:
-    generation = call.find_to_act_on(arguments.generation_id)
-    create.attach_input(generation, _decoded(arguments.image_base64))
+    generation = _to_act_on(call, arguments.generation_id)
+    create.attach_input(call.principal, generation, _decoded(arguments.image_base64))
     # Or it would stay in memory for as long as the call waits.
     arguments.image_base64 = ""
     return generation
 
 
 @tool(
-    Scope.GENERATE,
+    GENERATE,
     "generation",
     "write",
     title="Upload an input image",
@@ -162,8 +172,8 @@ async def upload_input(call: ToolCall, arguments: UploadArguments) -> Json:
 
 
 def _cancel(call: ToolCall, arguments: OneGeneration) -> Json:
-    generation = call.find_to_act_on(arguments.generation_id)
-    finish.cancel(generation)
+    generation = _to_act_on(call, arguments.generation_id)
+    finish.cancel(call.principal, generation)
     return {
         "generationId": str(generation.pk),
         "status": generation.status,
@@ -172,7 +182,7 @@ def _cancel(call: ToolCall, arguments: OneGeneration) -> Json:
 
 
 @tool(
-    Scope.GENERATE,
+    GENERATE,
     "generation",
     "delete",
     title="Cancel a generation",

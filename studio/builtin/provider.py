@@ -1,10 +1,22 @@
-"""The nine tools in the order they are always listed, and the instructions that go with them."""
+"""The registry's first provider: the three scopes, the nine tools, and their instructions."""
 
+from studio.access.tool_spec import Provided, Scope
 from studio.builtin import account_tools, generate_tools, result_tools
+from studio.scopes import GENERATE, MODELS, READ
 
-TOOLS = {
-    tool.name: tool
-    for tool in (
+
+def provide() -> Provided:
+    scopes = (
+        Scope(MODELS, "See which models exist and what they cost.", ticked_by_default=True),
+        Scope(
+            READ,
+            "See the balance and all generations, and download outputs.",
+            ticked_by_default=True,
+        ),
+        Scope(GENERATE, "Start and cancel generations."),
+    )
+    # In the order in which they are always listed.
+    tools = (
         account_tools.list_models,
         account_tools.get_credits,
         generate_tools.generate,
@@ -15,7 +27,8 @@ TOOLS = {
         generate_tools.cancel_generation,
         result_tools.list_generations,
     )
-}
+    return Provided(scopes, tools)
+
 
 INSTRUCTIONS = """\
 Scope Studio generates images, audio and video. Each generation costs the user credits.

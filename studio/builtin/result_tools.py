@@ -10,8 +10,8 @@ import filetype
 from django.db.models.functions import Left
 from pydantic import BeforeValidator, Field
 
-from studio.access.registry import Json
 from studio.access.tool_call import ToolCall
+from studio.access.tool_spec import Json
 from studio.builtin import signed_links
 from studio.builtin.arguments import Arguments, Id, Number, OneGeneration
 from studio.builtin.declaration import FLAG, NUMBER, TEXT, TEXT_OR_NULL, list_of, record, tool
@@ -19,7 +19,7 @@ from studio.core.database import in_thread
 from studio.errors import Refusal
 from studio.generations import create, files, queries, watcher
 from studio.generations.models import UNFINISHED, Generation
-from studio.scopes import Scope
+from studio.scopes import READ
 
 # Under the 60 seconds after which most clients give up.
 DEFAULT_WAIT = 45
@@ -99,12 +99,12 @@ async def wait(call: ToolCall, generation: Generation, seconds: float) -> Json:
             raise Refusal(
                 f"The wait for {generation.pk} ended. {denial.message}", reason=denial.reason
             )
-        generation = await in_thread(partial(call.find, generation.pk))
+        generation = await in_thread(partial(queries.find, call.principal.owner_id, generation.pk))
     return _state(call, generation) | {"timedOut": generation.unfinished}
 
 
 @tool(
-    Scope.READ,
+    READ,
     "generation",
     "read",
     title="Get a generation",
@@ -116,7 +116,9 @@ async def wait(call: ToolCall, generation: Generation, seconds: float) -> Json:
     result=_SUMMARY | signed_links.DOWNLOAD_SCHEMA | {"prompt": TEXT},
 )
 async def get_generation(call: ToolCall, arguments: OneGeneration) -> Json:
-    generation = await in_thread(lambda: call.find(arguments.generation_id))
+    generation = await in_thread(
+        lambda: queries.find(call.principal.owner_id, arguments.generation_id)
+    )
     return _state(call, generation) | {"prompt": generation.prompt}
 
 
@@ -125,7 +127,7 @@ class WaitArguments(OneGeneration):
 
 
 @tool(
-    Scope.READ,
+    READ,
     "generation",
     "read",
     title="Wait for a generation",
@@ -137,12 +139,14 @@ class WaitArguments(OneGeneration):
     may_wait=True,
 )
 async def wait_generation(call: ToolCall, arguments: WaitArguments) -> Json:
-    generation = await in_thread(lambda: call.find(arguments.generation_id))
+    generation = await in_thread(
+        lambda: queries.find(call.principal.owner_id, arguments.generation_id)
+    )
     return await wait(call, generation, arguments.timeout_seconds) | _cut(generation.prompt)
 
 
 def _download(call: ToolCall, arguments: OneGeneration) -> list[Json]:
-    generation = call.find(arguments.generation_id)
+    generation = queries.find(call.principal.owner_id, arguments.generation_id)
     create.require_output(generation)
     facts = {"generationId": str(generation.pk), "outputBytes": generation.output_bytes}
     blocks = [facts | signed_links.download(call, generation)]
@@ -154,7 +158,7 @@ def _download(call: ToolCall, arguments: OneGeneration) -> list[Json]:
 
 
 @tool(
-    Scope.READ,
+    READ,
     "generation",
     "read",
     title="Download an output",
@@ -192,7 +196,7 @@ def _page(call: ToolCall, arguments: ListArguments) -> Json:
 
 
 @tool(
-    Scope.READ,
+    READ,
     "generation",
     "read",
     title="List generations",

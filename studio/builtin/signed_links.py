@@ -7,15 +7,16 @@ from uuid import UUID
 from django.core import signing
 from django.utils import timezone
 
+from studio.access import registry
 from studio.access.decision import NO_NARROWING, decide
-from studio.access.registry import Json, ToolSpec
 from studio.access.tool_call import ToolCall
-from studio.activity.models import REASONS
+from studio.access.tool_spec import Json
 from studio.builtin.declaration import TEXT
 from studio.credentials.models import KeySecret
 from studio.credentials.principal import Principal, current_principal
 from studio.errors import Refusal
 from studio.generations.models import Generation
+from studio.reasons import Reason
 
 DOWNLOAD_LIFETIME = timedelta(minutes=15)
 DOWNLOAD_SCHEMA = {"outputUrl": TEXT, "outputContentType": TEXT, "outputUrlExpiresAt": TEXT}
@@ -67,24 +68,27 @@ def upload(call: ToolCall, generation: Generation) -> Json:
 
 
 class DeadLink(Refusal):
-    def __init__(self, message: str, reason: str, principal: Principal | None = None) -> None:
+    def __init__(self, message: str, reason: Reason, principal: Principal | None = None) -> None:
         super().__init__(message, reason=reason)
         self.principal = principal
 
 
-def holder(tool: ToolSpec, generation_id: UUID, signature: str) -> Principal:
-    """The principal that a link acts for, after the tool's access decision has been made anew."""
+def holder(tool_name: str, generation_id: UUID, signature: str) -> Principal:
+    """Returns the principal that a link acts for, if it may still use the link's tool."""
     try:
-        credential_id, secret, ends = _signer(tool.name, generation_id).unsign(signature).split(".")
+        credential_id, secret, ends = _signer(tool_name, generation_id).unsign(signature).split(".")
     except (signing.BadSignature, ValueError):
-        raise DeadLink("This link is not valid. Copy all of it.", "unknown_credential") from None
+        raise DeadLink(
+            "This link is not valid. Copy all of it.", Reason.UNKNOWN_CREDENTIAL
+        ) from None
     principal = current_principal(credential_id)
     if int(ends) < timezone.now().timestamp():
-        raise DeadLink("This link has expired. Ask for a new one.", "link_expired", principal)
+        raise DeadLink("This link has expired. Ask for a new one.", Reason.LINK_EXPIRED, principal)
+    tool = registry.at(principal.registry_version).tools[tool_name]
     if denial := decide(principal, NO_NARROWING, tool):
         raise DeadLink(f"This link no longer works. {denial.message}", denial.reason, principal)
     leaked = KeySecret.objects.filter(credential_id=credential_id).exclude(leaked_at=None)
     if secret and leaked.filter(pk__startswith=secret).exists():
-        message = f"This link no longer works. {REASONS['secret_leaked']}."
-        raise DeadLink(message, "secret_leaked", principal)
+        message = f"This link no longer works. {Reason.SECRET_LEAKED.explanation}."
+        raise DeadLink(message, Reason.SECRET_LEAKED, principal)
     return principal

@@ -10,7 +10,6 @@ from studio.generations.media import sandbox
 
 def web(descriptor: str) -> None:
     import uvicorn
-    from sse_starlette.sse import AppStatus
 
     config = uvicorn.Config(
         "studio.asgi:application",
@@ -27,9 +26,6 @@ def web(descriptor: str) -> None:
         # Longer than a proxy's or a client's own, so that they are the ones to close.
         timeout_keep_alive=75,
     )
-
-    # It would cut a streamed wait off before that has answered.
-    AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

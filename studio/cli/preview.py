@@ -20,7 +20,7 @@ def preview(
     if (scopes is None) == (credential is None):
         raise click.UsageError("Give either --scopes or --credential.")
     prepare()
-    from studio.access import narrowing
+    from studio.access import narrowing, registry
     from studio.access.preview import Preview
     from studio.core.fields import split_words
     from studio.credentials.limits import Limits
@@ -31,7 +31,8 @@ def preview(
         principal = Principal(limit_checks.checked(Limits(split_words(scopes or ""))))
     else:
         principal = principal_of(find_credential(credential))
-    seen = Preview(principal, narrowing.parse(narrow_scope, narrow_tools))
+    tools = registry.current()
+    seen = Preview(tools, principal, narrowing.parse(tools, narrow_scope, narrow_tools))
     ignored = seen.narrowing.ignored
     record = {
         "tools": seen.result["tools"],

@@ -13,7 +13,7 @@ _Value = TypeVar("_Value", bound=Words | None)
 
 
 def split_words(text: str) -> Words:
-    """The distinct entries of a list typed with commas, semicolons or white space."""
+    """Returns the distinct entries of a list typed with commas, semicolons or white space."""
     return tuple(dict.fromkeys(text.replace(",", " ").replace(";", " ").split()))
 
 
@@ -30,13 +30,26 @@ class WordsField(models.Field[_Value, _Value]):
         return None if value is None else " ".join(value)
 
 
+@WordsField.register_lookup
+class _ContainsWord(models.Lookup[str]):
+    """Makes `contains` match a whole word in its exact case, so `read` is not in `github:read`."""
+
+    lookup_name = "contains"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, parameters = self.process_lhs(compiler, connection)
+        find = "instr" if connection.vendor == "sqlite" else "strpos"
+        return f"{find}(' ' || {column} || ' ', %s) > 0", [*parameters, f" {self.rhs} "]
+
+
 def folded(text: str) -> str:
-    """The same for texts that differ only in case, joiners, or how their accents are encoded."""
+    """Returns one form for texts that differ only in case, joiners, or the encoding of accents."""
     return unicodedata.normalize("NFC", text).casefold().replace("\u200c", "").replace("\u200d", "")
 
 
 class FoldedNameField(models.TextField[str, str]):
-    """Follows the row's `name`. SQLite itself folds only ASCII, and PostgreSQL is slow to."""
+    """Holds the row's `name`, folded. SQLite itself folds only ASCII, and PostgreSQL is slow to."""
 
     def pre_save(self, model_instance: Any, add: bool) -> str:
         return folded(model_instance.name)

@@ -15,6 +15,7 @@ from django.utils import timezone
 from studio.core.database import UNAVAILABLE
 from studio.core.outbound import is_bad_certificate
 from studio.errors import Refusal
+from studio.reasons import Reason
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ _LAST_FAILURE = "mail-failure"
 
 class NotSent(Refusal):
     def __init__(self, cause: str) -> None:
-        super().__init__(f"The mail could not be sent: {cause}.", reason="unavailable")
+        super().__init__(f"The mail could not be sent: {cause}.", reason=Reason.UNAVAILABLE)
 
 
 class Failure(NamedTuple):

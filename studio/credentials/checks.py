@@ -1,19 +1,15 @@
-"""Renames and narrows credentials, and holds the checks that every write to one shares."""
+"""The checks and locks that the flows which write to credentials share."""
 
-from dataclasses import asdict
-from datetime import timedelta
+from collections.abc import Sequence
 
-from django.db import transaction
-from django.utils import timezone
+from django.conf import settings
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Forbidden, Permission
 from studio.accounts.models import User
-from studio.activity.events import record
-from studio.core.fields import folded
 from studio.core.text import one_line
-from studio.credentials.limits import Limits, require_narrower, widening
+from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential
-from studio.errors import Outdated, Refusal
+from studio.errors import Refusal
 
 
 def clean_name(name: str) -> str:
@@ -23,12 +19,11 @@ def clean_name(name: str) -> str:
     return name
 
 
-def lock_owner(owner: User, limits: Limits) -> User:
-    """Checks that the person may hold a new credential, and keeps that true until commit."""
+def lock_owner(owner: User) -> User:
+    """Locks a person and returns them as they are now. Refuses one who is deactivated."""
     owner = User.objects.select_for_update(no_key=True).get(pk=owner.pk)
     if not owner.is_active:
         raise Refusal(f"{owner.email} is deactivated.")
-    require_within_ceiling(owner, limits)
     return owner
 
 
@@ -47,37 +42,19 @@ def lock_live(credential: Credential) -> Credential:
     return credential
 
 
-@transaction.atomic
-def rename(actor: Actor, credential: Credential, name: str) -> None:
-    name = clean_name(name)
-    if name != credential.name:
-        as_read = Credential.objects.filter(pk=credential.pk, name=credential.name)
-        if not as_read.update(name=name, folded_name=folded(name)):
-            raise Outdated
-        summary = f"Renamed “{credential.name}” to “{name}”"
-        record(actor, f"{credential.kind}.renamed", credential.pk, summary, credential.owner_id)
+def require_allowed_rate(actor: Actor, limits: Limits) -> None:
+    if limits.requests_a_minute > settings.RATE_LIMIT and not actor.may(
+        Permission.RAISE_RATE_LIMIT
+    ):
+        raise Refusal(
+            f"Only an admin can go above {settings.RATE_LIMIT:,} requests a minute.",
+            field="rate_limit",
+        )
 
 
-def check_narrowing(credential: Credential, limits: Limits, days: int | None) -> None:
-    """Refuses limits or an expiry that would allow more than the credential does now."""
-    require_narrower(limits, credential.limits)
-    expires_at = credential.expires_at
-    if days and expires_at and timezone.now() + timedelta(days=days) > expires_at:
-        raise widening("days")
-
-
-@transaction.atomic
-def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | None = None) -> None:
-    """`days` brings the expiry forward to that many days from now."""
-    credential = lock_live(credential)
-    check_narrowing(credential, limits, days)
-    changes = asdict(limits)
-    summary = f"Narrowed “{credential.name}” to {limits.describe()}"
-    if days is not None:
-        expires_at = timezone.now() + timedelta(days=days)
-        changes |= {"expires_at": expires_at, "lifetime_days": days}
-        summary += f"; expires {expires_at:%Y-%m-%d}"
-    elif limits == credential.limits:
-        return
-    Credential.objects.filter(pk=credential.pk).update(**changes)
-    record(actor, f"{credential.kind}.narrowed", credential.pk, summary, credential.owner_id)
+def require_on_each(actor: Actor, permission: Permission, ids: Sequence[str]) -> None:
+    """Refuses unless the actor has the permission for everyone's, or owns all of these."""
+    if not actor.may(permission):
+        actor.require(permission, actor.user_id)
+        if Credential.objects.filter(pk__in=ids).exclude(owner=actor.user).exists():
+            raise Forbidden(permission)

@@ -14,7 +14,7 @@ _LONGEST_MONTH = 31
 
 
 class Period(models.TextChoices):
-    """Shortest first: the same budget over a later one is the narrower."""
+    """A budget's period, shortest first. The same budget over a longer one is the narrower."""
 
     DAY = "day", "a day"
     MONTH = "month", "a month"
@@ -23,7 +23,7 @@ class Period(models.TextChoices):
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """None means that there is no limit of that kind. An empty list allows nothing."""
+    """A credential's limits. None is no limit of that kind, and an empty list allows nothing."""
 
     scopes: Words = ()
     tools: Words | None = None

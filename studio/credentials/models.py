@@ -14,7 +14,7 @@ from django.utils.crypto import get_random_string
 
 from studio.core.fields import FoldedNameField, Words, WordsField
 from studio.credentials.limits import Limits, Period
-from studio.scopes import Scope
+from studio.reasons import Reason
 
 LIMIT_FIELDS = tuple(field.name for field in fields(Limits))
 EXPIRY_NOTICE = timedelta(days=7)
@@ -38,21 +38,28 @@ def new_id(kind: str) -> str:
     return f"{kind[:3]}_{get_random_string(14, 'abcdefghjkmnpqrstuvwxyz23456789')}"
 
 
-def why_ended(revoked_at: datetime | None, expires_at: datetime | None, owner_active: bool) -> str:
-    """Returns why a credential has ended for good, or "". A pause is no end."""
+def why_ended(
+    revoked_at: datetime | None, expires_at: datetime | None, owner_active: bool
+) -> Reason | None:
+    """Returns why a credential has ended for good, if it has. A pause is no end."""
     if revoked_at:
-        return "revoked"
+        return Reason.REVOKED
     if expires_at and expires_at <= datetime.now(UTC):
-        return "expired"
-    return "" if owner_active else "inactive"
+        return Reason.EXPIRED
+    return None if owner_active else Reason.INACTIVE
+
+
+def not_ended() -> db.Q:
+    """Returns `why_ended` as a condition. Deactivating a person revokes what they own."""
+    return _UNREVOKED & ~db.Q(expires_at__lte=timezone.now())
 
 
 class CredentialQuerySet(db.QuerySet["Credential"]):
     def live(self) -> Self:
-        return self.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+        return self.filter(not_ended())
 
     def active(self) -> Self:
-        """The live ones that are not paused."""
+        """Returns the live ones that are not paused."""
         return self.live().filter(paused_at=None)
 
     def paused(self) -> Self:
@@ -63,15 +70,6 @@ class CredentialQuerySet(db.QuerySet["Credential"]):
 
     def expiring(self) -> Self:
         return self.live().filter(expires_at__lte=timezone.now() + EXPIRY_NOTICE)
-
-    def able_to_spend(self) -> Self:
-        """The active ones that may call `generate`, and have a model and a budget for it."""
-        allowed = self.active().filter(
-            db.Q(tools=None) | db.Q(tools__contains="generate"),
-            scopes__contains=Scope.GENERATE,
-            owner__ceiling__contains=Scope.GENERATE,
-        )
-        return allowed.exclude(budget=0).exclude(models=())
 
     def ids(self) -> list[str]:
         """Returns their ids, in the order in which rows are locked."""
@@ -154,7 +152,7 @@ class Credential(db.Model):
         return Limits(*(getattr(self, name) for name in LIMIT_FIELDS))
 
     @property
-    def ended(self) -> str:
+    def ended(self) -> Reason | None:
         return why_ended(self.revoked_at, self.expires_at, self.owner.is_active)
 
     @property

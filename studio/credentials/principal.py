@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
-from studio.core import compiled
+from studio.accounts.models import Policy
 from studio.core.crypto import digest
 from studio.core.database import in_thread
 from studio.core.fields import Words
 from studio.core.lookups import Lookup
 from studio.credentials.limits import Limits
 from studio.credentials.models import LIMIT_FIELDS, Credential, KeySecret, why_ended
-from studio.scopes import BUILT_IN_SCOPES
+from studio.reasons import Reason
 
 _COLUMNS = (
     *("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at"),
@@ -27,11 +27,14 @@ _COLUMNS = (
 @dataclass(slots=True)
 class Principal:
     limits: Limits
-    ceiling: Words = BUILT_IN_SCOPES
-    # Why it does not work at all, for good or for now, as one of the call log's reasons.
-    ended: str = ""
+    # None for an imagined credential that has no owner.
+    ceiling: Words | None = None
+    # Why it does not work at all, for good or for now.
+    ended: Reason | None = None
     credential_id: str = ""
     owner_id: int = 0
+    # Of the tool registry, when the credential was read.
+    registry_version: int = 0
     # Of the secret that was presented, if it was a key.
     key_digest: str = ""
     uses_previous_secret: bool = False
@@ -42,8 +45,8 @@ class Principal:
             self.limits = replace(self.limits, scopes=kept)
 
 
-def _pause_reason(paused_by: str) -> str:
-    return paused_by and f"paused_by_{paused_by}"
+def _pause_reason(paused_by: str) -> Reason | None:
+    return Reason(f"paused_by_{paused_by}") if paused_by else None
 
 
 def principal_of(credential: Credential) -> Principal:
@@ -52,29 +55,37 @@ def principal_of(credential: Credential) -> Principal:
     return Principal(credential.limits, owner.ceiling, ended, credential.pk, owner.pk)
 
 
-def _standing(credential_id: str) -> QuerySet[Credential, Any]:
-    return Credential.objects.filter(pk=credential_id).values_list(*_COLUMNS)
+def _with_registry_version(rows: QuerySet[Any]) -> QuerySet[Any]:
+    version = Subquery(Policy.objects.values("registry_version"))
+    annotated: QuerySet[Any] = rows.annotate(registry_version=version)
+    return annotated
 
 
-_read = compiled.select(_standing)
-_lock = compiled.select(lambda pk: _standing(pk).select_for_update(no_key=True, of=["self"]))
+def _read(credentials: QuerySet[Credential], credential_id: str) -> Principal:
+    rows = _with_registry_version(credentials).values_list("registry_version", *_COLUMNS)
+    return principal_from_row(rows.get(pk=credential_id))
 
 
 def current_principal(credential_id: str) -> Principal:
-    [row] = _read(credential_id)
-    return principal_from_row(row)
+    return _read(Credential.objects.all(), credential_id)
 
 
 def locked_principal(credential_id: str) -> Principal:
-    """Its credential cannot change until the transaction ends."""
-    [row] = _lock(credential_id)
-    return principal_from_row(row)
+    """Reads a principal, and locks its credential until the transaction ends."""
+    return _read(Credential.objects.select_for_update(no_key=True, of=["self"]), credential_id)
+
+
+@cache
+def credential_lookup() -> Lookup:
+    """Returns the look-up from a credential's id to a row for `principal_from_row`."""
+    credentials = _with_registry_version(Credential.objects.all())
+    return Lookup(credentials, "id", ("registry_version", *_COLUMNS))
 
 
 def secret_lookup(secrets: QuerySet[Any], digest_column: str, *own_columns: str) -> Lookup:
-    """One query from a secret's row to all that the access decision needs. Never cached."""
-    columns = (f"credential__{name}" for name in _COLUMNS)
-    return Lookup(secrets, digest_column, (*own_columns, *columns))
+    """Returns the one query from a secret's digest to all that the access decision needs."""
+    columns = ("registry_version", *(f"credential__{name}" for name in _COLUMNS))
+    return Lookup(_with_registry_version(secrets), digest_column, (*own_columns, *columns))
 
 
 # Most credentials have the same few limits, and a frozen value is slow to build.
@@ -82,9 +93,10 @@ _limits = lru_cache(maxsize=1024)(Limits)
 
 
 def principal_from_row(row: Sequence[Any]) -> Principal:
-    credential_id, owner_id, ceiling, active, revoked_at, expires_at, paused_by, *limits = row
+    version, credential_id, owner_id, ceiling, active, *standing = row
+    revoked_at, expires_at, paused_by, *limits = standing
     ended = why_ended(revoked_at, expires_at, active) or _pause_reason(paused_by)
-    return Principal(_limits(*limits), ceiling, ended, credential_id, owner_id)
+    return Principal(_limits(*limits), ceiling, ended, credential_id, owner_id, version)
 
 
 @cache
@@ -97,7 +109,7 @@ async def principal_for_key(key: str) -> Principal | None:
 
 
 async def as_it_is_now(earlier: Principal) -> Principal:
-    """For a call that has waited, during which its credential or its secret may have changed."""
+    """Reads a principal again, after a wait in which its credential or secret may have changed."""
     by_key = earlier.key_digest and await _principal_for_digest(earlier.key_digest)
     principal = by_key or await in_thread(lambda: current_principal(earlier.credential_id))
     principal.keep_scopes(earlier.limits.scopes)
@@ -113,5 +125,5 @@ async def _principal_for_digest(key_digest: str) -> Principal | None:
     if ends_at := row[0]:
         principal.uses_previous_secret = True
         if ends_at <= timezone.now():
-            principal.ended = principal.ended or "secret_ended"
+            principal.ended = principal.ended or Reason.SECRET_ENDED
     return principal

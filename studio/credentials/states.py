@@ -24,7 +24,7 @@ def _uses() -> QuerySet[Use]:
 
 
 def in_state(state: str) -> Found:
-    """`used_on` may lag, so it only picks the candidates, and the tallies decide."""
+    """Returns those in a state. `used_on` may lag, so it picks candidates and tallies decide."""
     everything, live, recent = Credential.objects, Credential.objects.live(), usage.window_start()
     match state:
         case "expiring":

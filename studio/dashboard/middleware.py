@@ -18,13 +18,14 @@ from studio.dashboard import detours
 from studio.dashboard.submit_once import Handler
 from studio.dashboard.views import errors
 from studio.errors import Refusal
+from studio.reasons import Reason
 
 # An assistant that opens these in a popup loses its handle on it under the default policy.
 _POPUP_PATHS = ("/authorize", "/accounts/")
 
 
 def _changes_second_factors(request: HttpRequest) -> bool:
-    """django-allauth makes that change and our adapter records it, which must commit together."""
+    """Returns whether django-allauth's change and our record of it need one transaction."""
     if not (request.method == "POST" and request.path.startswith("/accounts/2fa/")):
         return False
     # The body is read first, or a slow sender would hold the database's write lock.
@@ -53,7 +54,7 @@ def page_defaults(get_response: Handler) -> Handler:
 
 
 class SignInRequired(LoginRequiredMiddleware):
-    """Also keeps everything under /admin/ for admins, so that no view there can forget to."""
+    """Requires a sign-in, and an admin for reading /admin/. Each flow checks its own writes."""
 
     def process_view(self, request: HttpRequest, view_func: Any, *_: Any) -> HttpResponse | None:
         if not getattr(view_func, "login_required", True):
@@ -72,7 +73,9 @@ class SignInRequired(LoginRequiredMiddleware):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refusal):
-            status = 404 if error.reason == "not_found" else 400
+            status = (
+                error.reason.status if error.reason in (Reason.NOT_FOUND, Reason.FORBIDDEN) else 400
+            )
             return errors.message_page("That did not work", str(error), status)
         if isinstance(error, UNAVAILABLE):
             return errors.unavailable(error)

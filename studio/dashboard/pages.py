@@ -37,7 +37,7 @@ class Page(Generic[_Row]):
 
 
 def page_of(request: HttpRequest, rows: QuerySet[_Row], size: int = 50) -> Page[_Row]:
-    """It counts nothing, so a page costs the same however many rows follow it."""
+    """Returns the page that was asked for. It counts no rows, so its cost is fixed."""
     asked = request.GET.get("page", "")
     number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 8 else 1
     found = list(rows[(number - 1) * size : number * size + 1])

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from studio.access import least_privilege, preview
+from studio.access import least_privilege, preview, registry
 from studio.accounts import links
 from studio.accounts.models import Policy, User
 from studio.core.public_url import parse_address
@@ -69,11 +69,12 @@ def marked(text: str, search: str) -> str:
 
 
 @register.filter
-def tool_names(credential: Credential) -> tuple[str, ...]:
-    return preview.visible_names(principal_of(credential))
+def tool_names(credential: Credential, tools: registry.Registry) -> tuple[str, ...]:
+    return preview.visible_names(tools, principal_of(credential))
 
 
 register.filter(least_privilege.idleness)
+register.simple_tag(registry.current, name="registry")
 
 
 @register.filter

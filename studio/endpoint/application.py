@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 from studio.activity import calllog
 from studio.core.database import in_thread
 from studio.core.readers import reader
-from studio.endpoint import mcp_methods, mcp_pipeline, proxy
+from studio.endpoint import mcp_pipeline, proxy
 from studio.endpoint.django_bridge import DjangoBridge
 from studio.endpoint.health import health
 
@@ -22,9 +22,8 @@ async def _lifespan(_: object) -> AsyncIterator[None]:
     gc.freeze()
     # A burst of requests passes the default threshold before any of them can be freed.
     gc.set_threshold(20_000)
-    async with mcp_methods.running_transport():
-        with calllog.writing():
-            yield
+    with calllog.writing():
+        yield
     await in_thread(calllog.flush)
     await reader.close()
 

@@ -13,6 +13,7 @@ from starlette.types import Message, Receive
 
 from studio.core.fair_queue import FairQueue
 from studio.errors import Refusal
+from studio.reasons import Reason
 
 # Up to this size a body stays in memory.
 SMALL = 2**16
@@ -27,7 +28,7 @@ _waiting_bytes: Counter[Hashable] = Counter()
 
 
 class BodyRefused(Refusal):
-    def __init__(self, status: int, reason: str, message: str) -> None:
+    def __init__(self, status: int, reason: Reason, message: str) -> None:
         super().__init__(message, reason=reason)
         self.status = status
 
@@ -49,7 +50,7 @@ async def _next_chunk(receive: Receive, deadline: float) -> tuple[bytes, bool]:
             f"The upload was too slow. It may pause for {SILENT_SECONDS} seconds, and take "
             f"{LONGEST_SECONDS // 60} minutes in all."
         )
-        raise BodyRefused(408, "too_slow", message) from None
+        raise BodyRefused(408, Reason.TOO_SLOW, message) from None
     if event["type"] == "http.disconnect":
         raise ClientDisconnect
     return event["body"], event["more_body"]
@@ -76,12 +77,14 @@ async def spooled(
                 size += len(chunk)
                 _waiting_bytes[sender] += len(chunk)
                 if size > limit:
-                    raise BodyRefused(413, "too_large", too_large)
+                    raise BodyRefused(413, Reason.TOO_LARGE, too_large)
                 if size <= SMALL:
                     file.write(chunk)
                     continue
                 if _waiting_bytes[sender] > MOST_WAITING_BYTES:
-                    raise BodyRefused(429, "rate_limit", "Too many uploads at once. Send fewer.")
+                    raise BodyRefused(
+                        429, Reason.RATE_LIMIT, "Too many uploads at once. Send fewer."
+                    )
                 await _write_in_turn(file, chunk, sender)
             file.seek(0)
             yield file, size
@@ -97,7 +100,9 @@ async def _write_in_turn(file: IO[bytes], chunk: bytes, sender: Hashable) -> Non
         async with _writing.take(sender):
             await asyncio.to_thread(file.write, chunk)
     except OSError:
-        raise BodyRefused(503, "unavailable", "The server's disk is full or failing.") from None
+        raise BodyRefused(
+            503, Reason.UNAVAILABLE, "The server's disk is full or failing."
+        ) from None
 
 
 def replay(body: IO[bytes], receive: Receive) -> Receive:

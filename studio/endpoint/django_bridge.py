@@ -15,6 +15,7 @@ from studio.core.database import UNAVAILABLE, in_thread, outage
 from studio.endpoint import bodies, files, links, proxy
 from studio.generations.files import decoding
 from studio.generations.media.limits import MAX_INPUT_BYTES
+from studio.reasons import Reason
 
 # With room for a form's own fields around a file.
 _LARGEST_BODY = MAX_INPUT_BYTES + 2**20
@@ -60,7 +61,7 @@ class DjangoBridge:
         self, request: proxy.Inbound, scope: Scope, receive: Receive, send: Send
     ) -> None:
         if int(request.headers.get("content-length", 0)) > _LARGEST_BODY:
-            raise bodies.BodyRefused(413, "too_large", _TOO_LARGE)
+            raise bodies.BodyRefused(413, Reason.TOO_LARGE, _TOO_LARGE)
         sender: int | str | None = request.address
         by_link = scope["path"].startswith("/uploads/")
         if by_link and (sender := await _uploader(scope)) is None:
@@ -80,4 +81,4 @@ async def _uploader(scope: Scope) -> int | None:
     try:
         return await in_thread(lambda: links.uploader(scope["path"], scope["query_string"]))
     except UNAVAILABLE as error:
-        raise bodies.BodyRefused(503, "unavailable", outage(error)) from None
+        raise bodies.BodyRefused(503, Reason.UNAVAILABLE, outage(error)) from None

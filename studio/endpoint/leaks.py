@@ -73,7 +73,7 @@ def leaked(request: HttpRequest) -> HttpResponse:
     """Knowing the key is the authority here, so there is no request to forge."""
     if request.method == "GET":
         return render(request, "leaked.html", {"form": ReportForm()})
-    actor = Actor(LEAK_REPORT.name, request.META["REMOTE_ADDR"])
+    actor = LEAK_REPORT.at(request.META["REMOTE_ADDR"])
     if wait := proxy.seconds_to_wait(request, "leaked", REPORTS_A_MINUTE):
         error = {"error": "Too many reports. Wait a minute."}
         return JsonResponse(error, status=429, headers={"Retry-After": str(wait)})

@@ -14,14 +14,12 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from studio.activity import calllog
 from studio.builtin import signed_links
-from studio.builtin.provider import TOOLS
 from studio.core.stored_files import file_response
+from studio.credentials.principal import Principal
 from studio.errors import Refusal
 from studio.generations import create, files, queries
 from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES
 from studio.generations.models import Generation
-
-_STATUS = {"invalid": 400, "not_found": 404, "too_large": 413, "storage": 507, "unavailable": 503}
 
 
 def _wants_page(request: HttpRequest) -> bool:
@@ -32,20 +30,18 @@ def _open(
     request: HttpRequest,
     tool_name: str,
     generation_id: UUID,
-    serve: Callable[[HttpRequest, Generation], HttpResponse],
+    serve: Callable[[HttpRequest, Principal, Generation], HttpResponse],
 ) -> HttpResponse:
     entry = calllog.CallRecord(request.META["REMOTE_ADDR"], tool=tool_name, uses={tool_name})
     principal = None
     try:
-        principal = signed_links.holder(
-            TOOLS[tool_name], generation_id, request.GET.get("signature", "")
-        )
-        return serve(request, queries.find(principal.owner_id, generation_id))
+        principal = signed_links.holder(tool_name, generation_id, request.GET.get("signature", ""))
+        return serve(request, principal, queries.find(principal.owner_id, generation_id))
     except Refusal as refusal:
         if isinstance(refusal, signed_links.DeadLink):
             principal, entry.uses = refusal.principal, set()
-        entry.end(refusal.reason)
-        status = _STATUS.get(refusal.reason, 403)
+        entry.reason = refusal.reason
+        status = refusal.reason.status
         if _wants_page(request):
             page = {"title": "This link does not work", "message": refusal}
             return render(request, "message.html", page, status=status)
@@ -56,7 +52,9 @@ def _open(
         calllog.add(entry)
 
 
-def _send_output(request: HttpRequest, generation: Generation) -> HttpResponse:
+def _send_output(
+    request: HttpRequest, principal: Principal, generation: Generation
+) -> HttpResponse:
     create.require_output(generation)
     return file_response(
         generation.output_file, generation.output_type, generation.filename, attach=False
@@ -74,7 +72,7 @@ def uploader(path: str, query: bytes) -> int | None:
     with suppress(Refusal, ValueError):
         generation_id = UUID(path.removeprefix("/uploads/"))
         signature = QueryDict(query).get("signature", "")
-        return signed_links.holder(TOOLS["upload_input"], generation_id, signature).owner_id
+        return signed_links.holder("upload_input", generation_id, signature).owner_id
     return None
 
 
@@ -94,7 +92,9 @@ class UploadForm(forms.Form):
     )
 
 
-def _upload_page(request: HttpRequest, generation: Generation) -> HttpResponse:
+def _upload_page(
+    request: HttpRequest, principal: Principal, generation: Generation
+) -> HttpResponse:
     received = {"title": "Image received", "message": "You can go back to your assistant."}
     if request.method == "GET" and generation.input_format:
         return render(request, "message.html", received)
@@ -102,7 +102,7 @@ def _upload_page(request: HttpRequest, generation: Generation) -> HttpResponse:
     if request.method == "GET":
         return render(request, "upload.html", {"generation": generation, "form": UploadForm()})
     try:
-        create.attach_input(generation, _sent_image(request))
+        create.attach_input(principal, generation, _sent_image(request))
     except Refusal as refusal:
         form = UploadForm({})
         form.errors["image"] = form.error_class([str(refusal)])
@@ -110,10 +110,10 @@ def _upload_page(request: HttpRequest, generation: Generation) -> HttpResponse:
     return render(request, "message.html", received)
 
 
-def _take_input(request: HttpRequest, generation: Generation) -> HttpResponse:
+def _take_input(request: HttpRequest, principal: Principal, generation: Generation) -> HttpResponse:
     if request.method == "GET" or _wants_page(request):
-        return _upload_page(request, generation)
-    create.attach_input(generation, _sent_image(request))
+        return _upload_page(request, principal, generation)
+    create.attach_input(principal, generation, _sent_image(request))
     return JsonResponse({"generationId": generation.pk, "status": generation.status})
 
 
@@ -121,5 +121,5 @@ def _take_input(request: HttpRequest, generation: Generation) -> HttpResponse:
 @csrf_exempt
 @require_http_methods(["GET", "POST", "PUT"])
 def upload(request: HttpRequest, generation_id: UUID) -> HttpResponse:
-    """The signature is the authority here, not a cookie, so there is no request to forge."""
+    """Takes an input image. The signature is the authority, not a cookie, so CSRF is moot."""
     return _open(request, "upload_input", generation_id, _take_input)

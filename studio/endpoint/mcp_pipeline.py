@@ -1,36 +1,32 @@
-"""Serves `/mcp`: admits the request, decides access, and only then lets the SDK answer."""
+"""Serves `/mcp`. Every request is admitted, read, checked, answered and logged, in that order."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Awaitable
 from contextlib import AsyncExitStack
 from typing import Any
 
-from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
+from mcp_types import INTERNAL_ERROR
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Send
 
-from studio.access.decision import decide
-from studio.access.registry import ToolSpec
-from studio.access.tool_call import ToolCall
+from studio.access import registry
+from studio.access.tool_call import Progress, ToolCall
+from studio.access.tool_spec import Json
 from studio.activity import calllog
-from studio.activity.models import LIST_TOOLS
-from studio.builtin.provider import TOOLS
 from studio.core.database import UNAVAILABLE, outage
 from studio.core.fair_queue import FairQueue
+from studio.credentials.principal import Principal
 from studio.endpoint import authentication, bodies, mcp_methods, messages, replies
 from studio.endpoint.proxy import Inbound, advise
 from studio.endpoint.replies import Rejection, Reply
-from studio.errors import quoted
-from studio.scopes import known_scopes
+from studio.reasons import Reason
 
 log = logging.getLogger(__name__)
 
-# Any other method is text of the caller's choosing, which the log does not keep.
-_LOGGED_METHODS = frozenset({LIST_TOOLS, "tools/call", "initialize", "server/discover", "ping"})
-# Above this many bytes a request waits its turn, and is answered without progress.
-_LARGEST_STREAMED = 2**18
+# Above this many bytes, a request waits its turn to be read into memory.
+_LARGEST_UNQUEUED = 2**18
 _PROMPT_SECONDS = 0.005
 _in_memory = FairQueue(2, each=1)
 
@@ -44,36 +40,9 @@ def _empty(message: dict[str, Any]) -> None:
             part.clear()
 
 
-def _allowed_tool(call: ToolCall, name: object) -> ToolSpec:
-    tool = TOOLS.get(name) if isinstance(name, str) else None
-    if tool is None:
-        message = f"There is no tool {quoted(name)}. tools/list shows what you can call."
-        raise Rejection(200, "unknown_tool", message, code=INVALID_PARAMS)
-    call.log.tool = tool.name
-    denial = decide(call.principal, call.narrowing, tool)
-    if denial is None:
-        return tool
-    message = f"{tool.name} is not available. {denial.message}"
-    if denial.reason != "scope":
-        raise Rejection(200, denial.reason, message, code=INVALID_PARAMS)
-    wanted = " ".join(known_scopes([*call.principal.limits.scopes, tool.scope]))
-    raise Rejection(
-        403,
-        denial.reason,
-        f"{message} Connect again and allow it, or use a key that has it.",
-        headers=replies.challenge(call.base_url, wanted, "insufficient_scope", denial.message),
-    )
-
-
-def _wants_progress(request: Inbound, params: dict[str, Any]) -> bool:
-    meta = params.get("_meta")
-    asked = isinstance(meta, dict) and "progressToken" in meta
-    return asked and "text/event-stream" in request.headers.get("accept", "")
-
-
-async def _unless_disconnected(work: Coroutine[Any, Any, Any], receive: Receive) -> Any:
-    """A disconnect ends the wait. The job is not ours to end."""
-    working, gone = asyncio.create_task(work), asyncio.ensure_future(receive())
+async def _unless_disconnected(work: Awaitable[object], receive: Receive) -> object:
+    """Awaits the work, and cancels it if the client hangs up. That ends a wait, not its job."""
+    working, gone = asyncio.ensure_future(work), asyncio.ensure_future(receive())
     try:
         await asyncio.wait((working, gone), return_when=asyncio.FIRST_COMPLETED)
         if not working.done():
@@ -88,9 +57,8 @@ class Exchange:
     """One request and its reply."""
 
     def __init__(self, request: Inbound, receive: Receive, send: Send) -> None:
-        self._request, self._receive, self._send = request, receive, send
+        self._request, self._receive, self._sender = request, receive, replies.Sender(send)
         self._entry = calllog.CallRecord(request.address)
-        self._headers = [replies.NO_STORE]
         self._id: int | str | None = None
 
     async def serve(self) -> None:
@@ -98,89 +66,93 @@ class Exchange:
         try:
             reply = await self._reply()
         except Rejection as rejection:
-            entry.end(rejection.reason)
+            entry.reason = rejection.reason
             reply = rejection.reply(self._id)
         except bodies.BodyRefused as refused:
-            entry.end(refused.reason)
+            entry.reason = refused.reason
             reply = Rejection(refused.status, refused.reason, str(refused)).reply(None)
         except ClientDisconnect:
-            entry.end("disconnected")
+            entry.reason = Reason.DISCONNECTED
         except UNAVAILABLE as error:
             advise("Answered 503. %s (%s)", outage(error), type(error).__name__)
-            reply = self._failure(503, "unavailable", f"{outage(error)} Try again.")
+            reply = self._failure(503, Reason.UNAVAILABLE, f"{outage(error)} Try again.")
         except Exception:
             log.exception("A request to /mcp failed")
-            reply = self._failure(500, "internal", "The server failed. Its log has the cause.")
+            reply = self._failure(500, Reason.INTERNAL, "The server failed. Its log has the cause.")
         # Preflights and notifications are not calls.
         if entry.tool or entry.reason:
             calllog.add(entry)
         if reply:
-            await reply.send(self._send, self._headers)
+            await self._sender.finish(reply)
 
-    def _failure(self, status: int, reason: str, message: str) -> Reply:
-        self._entry.end(reason)
+    def _failure(self, status: int, reason: Reason, message: str) -> Reply:
+        self._entry.reason = reason
         failure = Rejection(
             status, reason, message, code=INTERNAL_ERROR, headers={"retry-after": "5"}
         )
         return failure.reply(self._id)
 
-    async def _reply(self) -> Reply | None:
+    async def _reply(self) -> Reply:
         request, entry = self._request, self._entry
-        self._headers += authentication.cors_headers(request)
+        self._sender.headers += authentication.cors_headers(request)
         if request.scope["method"] == "OPTIONS":
             return Reply(204, headers=authentication.preflight_headers(request))
         principal = await authentication.admit(request, entry)
         if request.scope["method"] != "POST":
             message = "This server is stateless, and takes only POST."
-            return Rejection(405, "", message, headers={"allow": "POST"}).reply(None)
-        call = ToolCall(principal, messages.read_narrowing(request), TOOLS, request.base_url, entry)
+            return Rejection(405, None, message, headers={"allow": "POST"}).reply(None)
         if not messages.is_small(request):
-            return await self._reply_to_large(call)
+            return await self._reply_to_large(principal.owner_id)
         admitted = time.monotonic()
         body = await bodies.read_small(self._receive)
         # Or a request could be held open until after its credential is revoked.
         if time.monotonic() - admitted > _PROMPT_SECONDS:
-            call.principal = await authentication.authenticate(request, entry)
-        return await self._dispatch(call, messages.decode(body), body)
+            principal = await authentication.authenticate(request, entry)
+        return await self._answer(await self._call_by(principal), messages.decode(body))
 
-    async def _reply_to_large(self, call: ToolCall) -> Reply | None:
+    async def _reply_to_large(self, owner_id: int) -> Reply:
         """Keeps the body on disk until its sender's turn, and frees it before any wait."""
-        owner_id, limit = call.principal.owner_id, (messages.LARGEST_BODY, messages.TOO_LARGE)
+        limit = (messages.LARGEST_BODY, messages.TOO_LARGE)
         async with AsyncExitStack() as turn:
             spooling = bodies.spooled(self._receive, owner_id, *limit)
             file, size = await turn.enter_async_context(spooling)
-            if size > _LARGEST_STREAMED:
+            if size > _LARGEST_UNQUEUED:
                 await turn.enter_async_context(_in_memory.take(owner_id))
             # Time has passed, in which the credential may have been revoked or narrowed.
-            call.principal = await authentication.authenticate(self._request, self._entry)
-            if size <= _LARGEST_STREAMED:
-                body = file.read()
-                await turn.aclose()
-                return await self._dispatch(call, messages.decode(body), body)
+            call = await self._call_by(
+                await authentication.authenticate(self._request, self._entry)
+            )
             message = messages.decode(file.read())
             turn.callback(_empty, message)
             call.free_request = turn.aclose
-            return await self._dispatch(call, message, None)
+            return await self._answer(call, message)
 
-    async def _dispatch(
-        self, call: ToolCall, message: dict[str, Any], body: bytes | None
-    ) -> Reply | None:
-        """Without its `body`, which the SDK's transport would keep, a reply is never streamed."""
-        request = self._request
+    async def _call_by(self, principal: Principal) -> ToolCall:
+        tools = await registry.at_without_blocking(principal.registry_version)
+        narrowing = messages.read_narrowing(self._request, tools)
+        return ToolCall(principal, narrowing, tools, self._request.base_url, self._entry)
+
+    async def _answer(self, call: ToolCall, message: Json) -> Reply:
         self._id = messages.id_of(message)
-        route = messages.route(message, request.headers)
-        if route is None:
+        version = messages.protocol_version(message, self._request.headers)
+        if version is None:
             return Reply(202)
-        method, params = message["method"], message.get("params") or {}
-        call.log.tool = method if method in _LOGGED_METHODS else "other"
-        if method == LIST_TOOLS:
-            call.log.uses.add(LIST_TOOLS)
-        if method != "tools/call" or not _allowed_tool(call, params.get("name")).may_wait:
-            return replies.result(self._id, await mcp_methods.answer(call, message, route))
-        if body and _wants_progress(request, params):
-            await mcp_methods.stream(
-                call, body, request.scope, self._receive, self._send, self._headers
-            )
+        method = mcp_methods.checked_method(call, version, message)
+        params = message.get("params") or {}
+        answering = method.handle(call, version, params)
+        if call.tool and call.tool.may_wait:
+            call.report_progress = self._progress_reporter(params)
+            answering = _unless_disconnected(answering, self._receive)
+        return replies.result(self._id, await answering)
+
+    def _progress_reporter(self, params: Json) -> Progress | None:
+        """Returns None unless the client asked for progress, and can read a stream."""
+        token = (params.get("_meta") or {}).get("progressToken")
+        if token is None or "text/event-stream" not in self._request.headers.get("accept", ""):
             return None
-        result = await _unless_disconnected(mcp_methods.answer(call, message, route), self._receive)
-        return replies.result(self._id, result)
+
+        async def report(progress: float, total: float, message: str) -> None:
+            figures = {"progress": progress, "total": total, "message": message}
+            await self._sender.notify("notifications/progress", {"progressToken": token, **figures})
+
+        return report

@@ -55,7 +55,7 @@ def _for_clients(view: View) -> View:
 
 
 def _client_actor(request: HttpRequest) -> Actor:
-    return Actor(OAUTH_CLIENT.name, request.META["REMOTE_ADDR"])
+    return OAUTH_CLIENT.at(request.META["REMOTE_ADDR"])
 
 
 @login_not_required
@@ -84,7 +84,7 @@ def register(request: HttpRequest) -> HttpResponse:
     except orjson.JSONDecodeError:
         return _error(400, "invalid_client_metadata", "The body is not valid JSON.")
     except metadata.BadMetadata as refusal:
-        return _error(400, refusal.reason, str(refusal))
+        return _error(400, refusal.code, str(refusal))
     registered = clients.register(actor, described)
     return JsonResponse(clients.registration_response(registered, described), status=201)
 

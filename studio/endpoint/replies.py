@@ -7,9 +7,13 @@ import orjson
 from mcp_types import INVALID_REQUEST
 from starlette.types import Send
 
+from studio.reasons import Reason
+
 Headers = list[tuple[bytes, bytes]]
-NO_STORE = (b"cache-control", b"no-store")
+_NO_STORE = (b"cache-control", b"no-store")
 _JSON = (b"content-type", b"application/json")
+# The second keeps nginx from holding events back.
+_EVENT_STREAM = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
 
 
 @dataclass(slots=True)
@@ -18,12 +22,35 @@ class Reply:
     body: bytes = b""
     headers: Headers = field(default_factory=list)
 
-    async def send(self, send: Send, shared_headers: Headers) -> None:
-        headers = [*shared_headers, *self.headers, (b"content-length", b"%d" % len(self.body))]
-        if self.body:
-            headers.append(_JSON)
-        await send({"type": "http.response.start", "status": self.status, "headers": headers})
-        await send({"type": "http.response.body", "body": self.body})
+
+class Sender:
+    """Sends one reply: as JSON or, once a notification has gone before it, as a stream's end."""
+
+    def __init__(self, send: Send) -> None:
+        self._send, self._streaming = send, False
+        self.headers = [_NO_STORE]
+
+    async def _start(self, status: int, headers: Headers) -> None:
+        headers = [*self.headers, *headers]
+        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+
+    async def _event(self, data: bytes, *, more: bool) -> None:
+        body = b"event: message\r\ndata: %b\r\n\r\n" % data
+        await self._send({"type": "http.response.body", "body": body, "more_body": more})
+
+    async def notify(self, method: str, params: dict[str, Any]) -> None:
+        if not self._streaming:
+            self._streaming = True
+            await self._start(200, _EVENT_STREAM)
+        notification = {"jsonrpc": "2.0", "method": method, "params": params}
+        await self._event(orjson.dumps(notification), more=True)
+
+    async def finish(self, reply: Reply) -> None:
+        if self._streaming:
+            return await self._event(reply.body, more=False)
+        headers = [*reply.headers, (b"content-length", b"%d" % len(reply.body))]
+        await self._start(reply.status, [*headers, _JSON] if reply.body else headers)
+        return await self._send({"type": "http.response.body", "body": reply.body})
 
 
 def result(request_id: Any, value: Any) -> Reply:
@@ -36,7 +63,7 @@ class Rejection(Exception):
     def __init__(
         self,
         status: int,
-        reason: str,
+        reason: Reason | None,
         message: str,
         *,
         code: int = INVALID_REQUEST,

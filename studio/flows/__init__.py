@@ -1,1 +1,1 @@
-"""Writes that span packages. Each takes no request, and owns its transaction and its event."""
+"""Writes that span packages. Each requires a permission, and owns its transaction and event."""

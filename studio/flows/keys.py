@@ -8,15 +8,16 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import Policy, User
 from studio.activity.events import record
 from studio.core.crypto import digest
-from studio.credentials import keyformat
+from studio.credentials import checks, keyformat
 from studio.credentials.checks import clean_name, lock_live, lock_owner
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential, CredentialKind, KeySecret, new_id
 from studio.errors import Outdated, Refusal
+from studio.flows import limit_checks
 
 DEFAULT_LIFETIME_DAYS = 90
 MOST_LIVE_KEYS = 200
@@ -52,23 +53,28 @@ def _with_new_secret(credential: Credential, days: int) -> Issued:
     return Issued(credential, key)
 
 
-def check_issue(owner: User, days: int) -> None:
-    """Refuses a lifetime that the settings forbid, or one key too many."""
+def check_issue(actor: Actor, owner: User, limits: Limits, days: int | None) -> Limits:
+    """Returns the checked limits, or raises what `issue` would. It changes nothing."""
+    actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
+    checks.require_allowed_rate(actor, limits)
+    limits = limit_checks.checked(limits)
+    checks.require_within_ceiling(owner, limits)
     longest = Policy.current().longest_key_days
-    if not 1 <= days <= longest:
+    if days is not None and not 1 <= days <= longest:
         raise Refusal(f"A key lasts between 1 and {longest} days.", field="days")
     if (
         Credential.objects.live().filter(owner=owner, kind=CredentialKind.KEY).count()
         >= MOST_LIVE_KEYS
     ):
         raise Refusal(f"A person can have {MOST_LIVE_KEYS} live keys. Revoke one first.")
+    return limits
 
 
 @transaction.atomic
-def issue(actor: Actor, owner: User, name: str, limits: Limits, days: int | None) -> Issued:
-    owner = lock_owner(owner, limits)
-    days = default_lifetime_days() if days is None else days
-    check_issue(owner, days)
+def issue(actor: Actor, owner: User, name: str, limits: Limits, days: int | None = None) -> Issued:
+    actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
+    owner = lock_owner(owner)
+    limits = check_issue(actor, owner, limits, days)
     credential = Credential(
         id=new_id(CredentialKind.KEY),
         kind=CredentialKind.KEY,
@@ -78,7 +84,7 @@ def issue(actor: Actor, owner: User, name: str, limits: Limits, days: int | None
     )
     summary = f"Issued key “{credential.name}” with {limits.describe()}"
     record(actor, "key.issued", credential.pk, summary, owner.pk)
-    return _with_new_secret(credential, days)
+    return _with_new_secret(credential, days or default_lifetime_days())
 
 
 def renewed_lifetime_days(credential: Credential) -> int:
@@ -97,6 +103,7 @@ def _lock_as_read(credential: Credential) -> Credential:
 @transaction.atomic
 def rotate(actor: Actor, credential: Credential, overlap_hours: int = 0) -> Issued:
     """Gives a key a new secret. The earlier ones end after the overlap, or when they were due."""
+    actor.require(Permission.EDIT_CREDENTIALS, credential.owner_id)
     credential = _lock_as_read(credential)
     if not (
         credential.kind == CredentialKind.KEY and credential.expires_at and credential.lifetime_days
@@ -115,6 +122,7 @@ def rotate(actor: Actor, credential: Credential, overlap_hours: int = 0) -> Issu
 
 @transaction.atomic
 def end_overlap(actor: Actor, credential: Credential) -> None:
+    actor.require(Permission.EDIT_CREDENTIALS, credential.owner_id)
     credential = _lock_as_read(credential)
     if not credential.secrets.filter(ends_at=None).exists():
         raise Refusal("That is the only secret that still works. Rotate or revoke the key.")

@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.activity.events import event
 from studio.activity.models import Event
 from studio.core.text import one_line
+from studio.credentials import checks
 from studio.credentials.models import Credential, PausedBy
 from studio.errors import Refusal
 
@@ -41,7 +42,10 @@ def _change(
 
 
 def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> int:
-    """Returns how many it paused. It passes over those that have ended or are paused already."""
+    """Pauses those that are live and not yet paused, and returns how many."""
+    checks.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
+    if by != PausedBy.OWNER:
+        actor.require(Permission.PAUSE_CREDENTIALS)
     reason = one_line(reason)[:300]
     return _change(
         actor,
@@ -56,9 +60,10 @@ def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> i
 
 
 def resume(actor: Actor, ids: Sequence[str]) -> int:
-    """Returns how many it resumed. Only an admin resumes what an admin or a restore paused."""
+    """Resumes them, and returns how many. An owner can undo only their own pause."""
+    checks.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
     paused = Q(paused_at__isnull=False)
-    if actor.user and not actor.user.is_admin:
+    if not actor.may(Permission.PAUSE_CREDENTIALS):
         own_pause = Q(paused_by=PausedBy.OWNER, owner=actor.user)
         if Credential.objects.filter(paused & ~own_pause, pk__in=ids).exists():
             raise Refusal("Only an admin can resume this, since you did not pause it.")

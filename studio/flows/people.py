@@ -1,5 +1,7 @@
 """Creates people and changes what they may do."""
 
+from copy import copy
+
 from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
@@ -9,8 +11,9 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils import timezone
 
+from studio.access import registry
 from studio.accounts import links
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import Policy, User, new_salt
 from studio.activity.events import record
 from studio.core import mail
@@ -22,7 +25,7 @@ from studio.flows.revocation import revoke_all
 from studio.generations.models import StorageUse
 from studio.ledger import grants
 from studio.ledger.models import Account
-from studio.scopes import BUILT_IN_SCOPES, known_scopes
+from studio.scopes import BUILT_IN_SCOPES
 
 STARTING_CREDITS = 100
 
@@ -35,7 +38,7 @@ def find(email: str) -> User:
 
 
 def _give_password(person: User, password: str) -> None:
-    """Hashing is slow on purpose, so it happens before the transaction."""
+    """Checks and hashes a password. That is slow on purpose, so call it before a transaction."""
     try:
         validate_password(password, person)
     except ValidationError as error:
@@ -82,6 +85,7 @@ def create(
     credits: int = STARTING_CREDITS,
     ceiling: Words = BUILT_IN_SCOPES,
 ) -> User:
+    actor.require(Permission.MANAGE_PEOPLE)
     return _admit(actor, _draft(email, password, is_admin=admin, ceiling=ceiling), credits)
 
 
@@ -91,7 +95,9 @@ def create_first_admin(address: str, token: str, email: str, password: str) -> U
         Policy.lock()
         if not links.setup_is_open(token):
             raise Refusal("This set-up link has been used, or has expired.")
-        return _admit(Actor(person.email, address), person, STARTING_CREDITS)
+        # The link is the permission, until they are an admin.
+        founder = Actor(person.email, address, granted=frozenset({Permission.MANAGE_CREDITS}))
+        return _admit(founder, person, STARTING_CREDITS)
 
 
 def set_password_by_link(address: str, person: User, password: str) -> None:
@@ -105,7 +111,8 @@ def set_password_by_link(address: str, person: User, password: str) -> None:
 
 
 def mail_link(actor: Actor, person: User, link: str) -> bool:
-    """Returns False if no mail server is set, and raises `mail.NotSent` if it fails."""
+    """Mails a password link. Returns False without a mail server, and may raise `NotSent`."""
+    actor.require(Permission.MANAGE_PEOPLE)
     subject = "An admin reset your password" if person.current_notice else "You are invited"
     sender = actor.user.email if actor.user else "An admin"
     body = f"{sender} sent you this link. Open it within 7 days to set your password:"
@@ -138,25 +145,30 @@ def _keep_an_admin(leaving: User) -> None:
 
 @transaction.atomic
 def deactivate(actor: Actor, person: User, reason: str = "") -> None:
+    actor.require(Permission.MANAGE_PEOPLE)
     _keep_an_admin(person)
     reason = one_line(reason)[:300]
     summary = f"Deactivated {person.email}" + (f": {reason}" if reason else "")
     closed = {"is_active": False, "salt": new_salt(), "deactivation_reason": reason}
-    _change(actor, person, "deactivated", summary, **closed)
+    # On a copy, since the actor may be this very person, and must stay active until the end.
+    _change(actor, copy(person), "deactivated", summary, **closed)
     revoke_all(
         actor, Credential.objects.filter(owner=person), reason or "Its owner was deactivated."
     )
+    person.refresh_from_db()
 
 
 @transaction.atomic
 def reactivate(actor: Actor, person: User) -> None:
-    """Their old credentials stay revoked."""
+    """Lets them sign in again. Their old credentials stay revoked."""
+    actor.require(Permission.MANAGE_PEOPLE)
     summary = f"Reactivated {person.email}"
     _change(actor, person, "reactivated", summary, is_active=True, deactivation_reason="")
 
 
 @transaction.atomic
 def set_admin(actor: Actor, person: User, admin: bool) -> None:
+    actor.require(Permission.MANAGE_PEOPLE)
     if not admin:
         _keep_an_admin(person)
     summary = f"Made {person.email} {'an admin' if admin else 'a member'}"
@@ -165,9 +177,10 @@ def set_admin(actor: Actor, person: User, admin: bool) -> None:
 
 @transaction.atomic
 def set_ceiling(actor: Actor, person: User, scopes: Words) -> None:
+    actor.require(Permission.MANAGE_PEOPLE)
     if User.objects.select_for_update(no_key=True).get(pk=person.pk).ceiling != person.ceiling:
         raise Outdated
-    ceiling = known_scopes(scopes)
+    ceiling = registry.current().known_scopes(scopes)
     summary = f"Set the scope ceiling of {person.email} to {', '.join(ceiling) or 'none'}"
     _change(actor, person, "ceiling_changed", summary, ceiling=ceiling)
 
@@ -191,7 +204,8 @@ def _reset(actor: Actor, person: User, what: str, **changes: object) -> None:
 
 @transaction.atomic
 def reset_password(actor: Actor, person: User) -> None:
-    """The old password stops working. `links.password_link` then gives the way back in."""
+    """Ends their password. `links.password_link` then gives the way back in."""
+    actor.require(Permission.MANAGE_PEOPLE)
     if not person.is_active:
         raise Refusal(f"{person.email} is deactivated.")
     if actor.user == person:
@@ -208,5 +222,6 @@ def reset_password(actor: Actor, person: User) -> None:
 
 @transaction.atomic
 def reset_second_factor(actor: Actor, person: User) -> None:
+    actor.require(Permission.MANAGE_PEOPLE)
     Authenticator.objects.filter(user=person).delete()
     _reset(actor, person, "second factor")

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.activity.events import event, record
 from studio.activity.models import Event
 from studio.core.crypto import digest
 from studio.core.text import one_line
-from studio.credentials import keyformat
+from studio.credentials import checks, keyformat
 from studio.credentials.models import Credential, CredentialQuerySet, KeySecret
 from studio.flows import keys
 from studio.generations.finish import cancel_unstarted
@@ -21,12 +21,13 @@ LEAK_REASON = "Its secret was reported as leaked."
 
 
 def revoke(actor: Actor, credential: Credential, reason: str = "") -> bool:
-    """Returns False if it was revoked already."""
+    """Revokes one. Returns False if it was revoked already."""
+    actor.require(Permission.REVOKE_CREDENTIALS, credential.owner_id)
     return bool(revoke_all(actor, Credential.objects.filter(pk=credential.pk), reason))
 
 
 def revoke_all(actor: Actor, credentials: CredentialQuerySet, reason: str = "") -> int:
-    """Secrets, tokens and pending codes are all judged by this row, so they end with it."""
+    """Revokes them, and so their secrets, tokens and pending codes. Returns how many."""
     unrevoked = credentials.filter(revoked_at=None)
     # Listed first, since asking anew for each batch could pass over the same rows every time.
     return revoke_ids(actor, unrevoked.ids(), reason)
@@ -34,6 +35,7 @@ def revoke_all(actor: Actor, credentials: CredentialQuerySet, reason: str = "") 
 
 def revoke_ids(actor: Actor, ids: list[str], reason: str = "") -> int:
     """Revokes exactly these credentials. Returns how many were not revoked already."""
+    checks.require_on_each(actor, Permission.REVOKE_CREDENTIALS, ids)
     reason = one_line(reason)[:300]
     return sum(
         _revoke_batch(actor, ids[start : start + _BATCH], reason)
@@ -57,7 +59,8 @@ def _revoke_batch(actor: Actor, ids: list[str], reason: str) -> int:
 
 
 def report_leaks(actor: Actor, texts: Iterable[str]) -> None:
-    """Says nothing of which were live. A key is found even with quotes or "Bearer" around it."""
+    """Ends every live key that is found anywhere in the texts, and does not say which."""
+    actor.require(Permission.REPORT_LEAKS)
     found = {key for text in texts for key in keyformat.PATTERN.findall(text)}
     digests = sorted(digest(key) for key in found if keyformat.is_well_formed(key))
     for start in range(0, len(digests), _BATCH):
@@ -88,7 +91,8 @@ def _end_leaked(actor: Actor, secret: KeySecret) -> None:
 
 @transaction.atomic
 def set_client_blocked(actor: Actor, client: Client, blocked: bool, reason: str = "") -> None:
-    """Blocking revokes its connections. Unblocking brings none of them back."""
+    """Blocks a client and revokes its connections, or unblocks it and brings none back."""
+    actor.require(Permission.MANAGE_CLIENTS)
     if Client.objects.filter(pk=client.pk, blocked=not blocked).update(blocked=blocked):
         verb = "blocked" if blocked else "unblocked"
         record(actor, f"client.{verb}", client.client_id, f"{verb.capitalize()} “{client.label}”")

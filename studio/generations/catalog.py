@@ -7,17 +7,18 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet, Sum
+from django.db.models import Sum
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.activity.events import record
-from studio.core import compiled, crypto
+from studio.core import crypto
 from studio.credentials.limits import Limits
 from studio.errors import Outdated, Refusal, quoted
 from studio.generations import engines
 from studio.generations.engines import workflows
 from studio.generations.models import UNFINISHED, Generation, MediaModel
 from studio.generations.specs import LONGEST_PROMPT, Spec
+from studio.reasons import Reason
 from studio.settings.origins import origin_of
 
 # A worker has a thread for every slot of every model, so no engine can starve another.
@@ -58,7 +59,7 @@ class Listing:
 
 class NoSuchModel(Refusal):
     def __init__(self, message: str) -> None:
-        super().__init__(message, field="model", reason="model")
+        super().__init__(message, field="model", reason=Reason.MODEL)
 
 
 def everything() -> list[Listing]:
@@ -73,16 +74,16 @@ def offered(limits: Limits | None = None) -> list[Listing]:
     ]
 
 
-@compiled.select
-def _with_id(model_id: str) -> QuerySet[MediaModel]:
-    return MediaModel.objects.filter(pk=model_id)
+def require_on_model_list(model_id: str, limits: Limits) -> None:
+    if not limits.allows_model(model_id):
+        raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
 
 
 def find(model_id: str, limits: Limits | None = None) -> Listing:
     model_id = model_id.strip().lower()
-    if limits and not limits.allows_model(model_id):
-        raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
-    for listing in map(Listing, _with_id(model_id)):
+    if limits:
+        require_on_model_list(model_id, limits)
+    for listing in map(Listing, MediaModel.objects.filter(pk=model_id)):
         if listing.available:
             return listing
     raise NoSuchModel(f"No model {quoted(model_id)} is available.")
@@ -154,6 +155,7 @@ def save(
     actor: Actor, model: MediaModel, secret: str = "", as_read: MediaModel | None = None
 ) -> None:
     """Adds a model, or changes one that is still `as_read`. An empty `secret` keeps the old one."""
+    actor.require(Permission.MANAGE_MODELS)
     adding = model._state.adding
     model.pk, model.url = model.pk.strip().lower(), model.url.strip().rstrip("/")
     model.name = model.name or model.pk
@@ -191,6 +193,7 @@ def _changes(before: MediaModel, after: MediaModel) -> list[str]:
 
 @transaction.atomic
 def remove(actor: Actor, model: MediaModel) -> None:
+    actor.require(Permission.MANAGE_MODELS)
     if model.pk in BUILT_IN:
         raise Refusal("A built-in model can be turned off, but not removed.")
     if Generation.objects.filter(model_id=model.pk, status__in=UNFINISHED).exists():

@@ -2,42 +2,54 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from django.db import transaction
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import Max, Min, Q
 from django.utils import timezone
 
-from studio.activity.models import REASONS
-from studio.core import compiled
+from studio.accounts.actors import Actor, Forbidden, Permission
 from studio.core.crypto import digest
 from studio.credentials.limits import Limits
-from studio.credentials.principal import locked_principal
+from studio.credentials.principal import Principal, locked_principal
 from studio.errors import Refusal
-from studio.generations import files, queue, quota
+from studio.generations import catalog, files, queue, quota
 from studio.generations.catalog import Listing
 from studio.generations.models import RESERVATION, UNFINISHED, Generation, Status
+from studio.generations.permissions import Requester, require_tool
 from studio.generations.specs import Order
 from studio.ledger import balances, budgets, holds
+from studio.reasons import Reason
+from studio.scopes import GENERATE
 
 MOST_UNFINISHED = 100
 
 
 @dataclass(frozen=True)
 class Buyer:
-    owner_id: int
-    # None when a person orders by hand.
-    credential_id: str | None = None
+    requester: Requester
     max_credits: int | None = None
     idempotency_key: str = ""
     request_digest: str = ""
     # For an admin's test run.
     free: bool = False
 
+    @property
+    def owner_id(self) -> int:
+        if isinstance(self.requester, Principal):
+            return self.requester.owner_id
+        if self.requester.user is None:
+            raise Forbidden(Permission.USE_GENERATIONS)
+        return self.requester.user.pk
+
+    @property
+    def credential_id(self) -> str | None:
+        """None when a person orders by hand."""
+        return self.requester.credential_id if isinstance(self.requester, Principal) else None
+
 
 class BudgetSpent(Refusal):
-    """The figure is kept out of the message, since not every caller may see it."""
+    """Carries what is left apart from its message, since not every caller may see it."""
 
     def __init__(self, needed: int, remaining: int, period: str) -> None:
         wait = "" if period == "total" else f"Wait for the next UTC {period}, or "
@@ -46,7 +58,7 @@ class BudgetSpent(Refusal):
             f"This credential's budget does not cover the price of {needed}. "
             + remedy[0].upper()
             + remedy[1:],
-            reason="budget",
+            reason=Reason.BUDGET,
         )
         self.remaining = remaining
 
@@ -56,7 +68,7 @@ def digest_of(*arguments: object) -> str:
 
 
 def earlier_result(buyer: Buyer) -> Generation | None:
-    """What this idempotency key already started, if anything."""
+    """Returns what this idempotency key already started, if anything."""
     if not buyer.idempotency_key:
         return None
     # Spelled as the partial index is, so that the database uses it.
@@ -68,6 +80,25 @@ def earlier_result(buyer: Buyer) -> Generation | None:
     return earlier
 
 
+def _require_allowed(buyer: Buyer, model_id: str) -> None:
+    requester = buyer.requester
+    require_tool(requester, "generate", buyer.owner_id)
+    if isinstance(requester, Principal):
+        catalog.require_on_model_list(model_id, requester.limits)
+        if buyer.free:
+            raise Forbidden(Permission.MANAGE_MODELS)
+    elif buyer.free:
+        requester.require(Permission.MANAGE_MODELS)
+    else:
+        require_may_generate(requester)
+
+
+def require_may_generate(actor: Actor) -> None:
+    """Refuses a person whose ceiling lacks the scope, which binds their own orders too."""
+    if not (actor.user and GENERATE in actor.user.ceiling):
+        raise Refusal("An admin has not allowed you to generate.", reason=Reason.CEILING)
+
+
 def start(
     buyer: Buyer,
     listing: Listing,
@@ -77,6 +108,7 @@ def start(
     will_upload: bool = False,
 ) -> Generation:
     """Queues a generation, or reserves it if its input is required or promised but not here yet."""
+    _require_allowed(buyer, listing.model.pk)
     model, spec = listing.model, listing.spec
     order = spec.clean(order)
     listing.engine.check_order(model, order)
@@ -111,15 +143,10 @@ def start(
     return started
 
 
-@compiled.select
-def _unfinished(owner_id: int) -> QuerySet[Generation, tuple[str]]:
-    return Generation.objects.filter(owner_id=owner_id, status__in=UNFINISHED).values_list("status")
-
-
-def _lock_limits(credential_id: str) -> Limits:
-    principal = locked_principal(credential_id)
-    if principal.ended:
-        raise Refusal(f"{REASONS[principal.ended]}.", reason=principal.ended)
+def _lock_limits(buyer: Buyer, generation: Generation) -> Limits:
+    """Locks the buyer's credential, and checks again what it allows now."""
+    principal = locked_principal(buyer.credential_id or "")
+    _require_allowed(replace(buyer, requester=principal), generation.model_id)
     return principal.limits
 
 
@@ -127,11 +154,12 @@ def _lock_limits(credential_id: str) -> Limits:
 def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
     spender = buyer.credential_id or ""
     # The credential is locked before the account, as in a revocation, and read afresh.
-    limits = _lock_limits(spender) if spender else Limits()
+    limits = _lock_limits(buyer, generation) if spender else Limits()
     account = balances.lock(buyer.owner_id)
     if earlier := earlier_result(buyer):
         return earlier
-    if len(_unfinished(buyer.owner_id)) >= MOST_UNFINISHED:
+    unfinished = Generation.objects.filter(owner_id=buyer.owner_id, status__in=UNFINISHED)
+    if unfinished.count() >= MOST_UNFINISHED:
         raise Refusal(
             f"This account has {MOST_UNFINISHED} unfinished generations. Wait, or cancel some."
         )
@@ -149,23 +177,17 @@ def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
     return generation
 
 
-@compiled.select
-def _earliest_turns(model_id: str, owner_id: int) -> QuerySet[Generation, Any]:
-    """No row if the model has nothing to do."""
+def _next_turn(generation: Generation) -> int:
+    """Returns a place behind the person's own jobs, but level with the head of everyone else's."""
     jobs = Generation.objects.filter(
-        model_id=model_id, status__in=(Status.QUEUED, Status.PROCESSING)
+        model_id=generation.model_id, status__in=(Status.QUEUED, Status.PROCESSING)
     )
-    turns = jobs.values("model_id").annotate(
+    turns: dict[str, int] = jobs.aggregate(
         head=Min("turn", filter=Q(status=Status.QUEUED), default=0),
         running=Max("turn", filter=Q(status=Status.PROCESSING), default=0),
-        after_own=Max("turn", filter=Q(owner_id=owner_id), default=-1) + 1,
+        after_own=Max("turn", filter=Q(owner_id=generation.owner_id), default=-1) + 1,
     )
-    return turns.values_list("head", "running", "after_own")
-
-
-def _next_turn(generation: Generation) -> int:
-    """Behind the person's own jobs, but level with the head of everyone else's."""
-    return max(map(max, _earliest_turns(generation.model_id, generation.owner_id)), default=0)
+    return max(turns.values())
 
 
 def require_reserved(generation: Generation) -> None:
@@ -194,8 +216,9 @@ def _queue_with_input(generation: Generation, stored: files.StoredInput) -> bool
     return True
 
 
-def attach_input(generation: Generation, image: Iterable[bytes]) -> None:
-    """A bad image leaves the reservation open for another try."""
+def attach_input(requester: Requester, generation: Generation, image: Iterable[bytes]) -> None:
+    """Gives a reserved generation its input and queues it. A bad image leaves it reserved."""
+    require_tool(requester, "upload_input", generation.owner_id)
     require_reserved(generation)
     stored, queued = files.store_input(files.Image(image)), False
     try:

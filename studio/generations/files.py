@@ -19,6 +19,7 @@ from studio.core.fair_queue import FairQueue
 from studio.errors import Refusal
 from studio.generations.media import sandbox
 from studio.generations.media.limits import MAX_INPUT_BYTES, TooLarge
+from studio.reasons import Reason
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class StorageUnavailable(Refusal):
     def __init__(self) -> None:
         super().__init__(
             "The server could not store or read a file. Try again, or tell an admin.",
-            reason="unavailable",
+            reason=Reason.UNAVAILABLE,
         )
 
 

@@ -7,9 +7,11 @@ from django.db import transaction
 from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
+from studio.accounts.actors import Actor, Permission
 from studio.errors import Refusal
 from studio.generations import claims, quota
 from studio.generations.models import UNFINISHED, UNSTARTED, Generation, Status
+from studio.generations.permissions import Requester, require_tool
 from studio.ledger import balances, holds
 from studio.ledger.models import EntryKind
 
@@ -21,7 +23,7 @@ RESULT_LOST = (
 
 @transaction.atomic(savepoint=False)
 def _end(generation: Generation, status: Status, write: Callable[..., int]) -> bool:
-    """`write` changes the row only if it is unfinished, and says whether it did."""
+    """Ends it and settles its hold, if `write` finds it unfinished. Returns whether it did."""
     account = balances.lock(generation.owner_id)
     if not write(status=status, finished_at=timezone.now()):
         return False
@@ -37,7 +39,7 @@ def _end(generation: Generation, status: Status, write: Callable[..., int]) -> b
 def end(
     generation: Generation, status: Status, only_if: QuerySet[Generation], **changes: object
 ) -> None:
-    """Does nothing if it has ended already, or is no longer among `only_if`."""
+    """Ends it, unless it has ended already or is no longer among `only_if`."""
     row = only_if.filter(pk=generation.pk, status__in=UNFINISHED)
     # A lapsed lease is what has the sweep stop a remote job that no worker holds.
     unheld = When(lease_until=None, remote_id__gt="", then=Value(timezone.now()))
@@ -46,13 +48,13 @@ def end(
 
 
 def end_attempt(claimed: Generation, status: Status, **changes: object) -> bool:
-    """For the worker that runs it. False if it has ended already, or another worker has it."""
+    """Ends it for its worker. Returns False if it has ended already, or another worker has it."""
     return _end(claimed, status, partial(claims.write, claimed, **changes))
 
 
 @transaction.atomic
 def complete(claimed: Generation, output_bytes: int, **output: object) -> bool:
-    """Returns whether the generation now has this output. Safe to repeat after a failed commit."""
+    """Completes it, and returns whether it now has this output. Safe to repeat."""
     finished = {"progress": 100, "lease_until": None, "output_bytes": output_bytes, **output}
     row = Generation.objects.filter(pk=claimed.pk)
     # Its worker was taken for dead, and the hold refunded. The result is delivered for nothing.
@@ -73,8 +75,9 @@ def end_all(
         end(generation, status, generations, error=error, **changes)
 
 
-def cancel(generation: Generation) -> None:
-    """Safe to repeat. A generation that had ended keeps its status."""
+def cancel(requester: Requester, generation: Generation) -> None:
+    """Cancels and refunds it. Safe to repeat: one that had ended keeps its status."""
+    require_tool(requester, "cancel_generation", generation.owner_id)
     end(generation, Status.CANCELLED, Generation.objects.filter(unstoppable=False))
     generation.refresh_from_db(fields=["status"])
     if generation.unfinished:
@@ -89,8 +92,9 @@ def cancel_unstarted(credential_ids: Sequence[str]) -> None:
     end_all(unstarted, Status.CANCELLED, "Its credential was revoked.")
 
 
-def delete(generation: Generation) -> None:
+def delete(actor: Actor, generation: Generation) -> None:
     """Removes the files, the prompt, and errors, which can quote it. The ledger keeps its cost."""
+    actor.require(Permission.USE_GENERATIONS, generation.owner_id)
     if generation.unfinished:
         raise Refusal("Cancel this generation, or let it finish, before you delete it.")
     for part in (quota.INPUT, quota.OUTPUT):

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.activity.events import record
 from studio.errors import Refusal
 from studio.generations import files
@@ -68,6 +68,7 @@ def _read(content: bytes) -> Font:
 
 def add(actor: Actor, content: bytes) -> Font:
     """Adding a file that is there already changes nothing."""
+    actor.require(Permission.MANAGE_MODELS)
     font = _read(content)
     with transaction.atomic():
         if Font.objects.exclude(pk=font.pk).count() >= MOST_FILES:
@@ -80,6 +81,7 @@ def add(actor: Actor, content: bytes) -> Font:
 
 @transaction.atomic
 def remove(actor: Actor, fonts: Iterable[Font]) -> None:
+    actor.require(Permission.MANAGE_MODELS)
     for font in fonts:
         if Font.objects.filter(pk=font.pk).delete()[0]:
             record(actor, "font.removed", font.family, f"Removed the font {font.name}")

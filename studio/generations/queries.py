@@ -4,33 +4,28 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from studio.core import compiled
 from studio.errors import Refusal
 from studio.generations.models import Generation
+from studio.reasons import Reason
 
 
 class NotFound(Refusal):
     def __init__(self) -> None:
-        super().__init__("No such generation. Check the generationId.", reason="not_found")
+        super().__init__("No such generation. Check the generationId.", reason=Reason.NOT_FOUND)
 
 
 def owned_by(owner_id: int) -> QuerySet[Generation]:
     return Generation.objects.filter(owner_id=owner_id, deleted=False)
 
 
-@compiled.select
-def _with_id(owner_id: int, generation_id: UUID) -> QuerySet[Generation]:
-    return owned_by(owner_id).filter(pk=generation_id)
-
-
 def find(owner_id: int, generation_id: UUID) -> Generation:
-    if found := _with_id(owner_id, generation_id):
-        return found[0]
+    if found := owned_by(owner_id).filter(pk=generation_id).first():
+        return found
     raise NotFound
 
 
 def newest_first(owner_id: int, after: UUID | None = None) -> QuerySet[Generation]:
-    """`after` is the last generation of the page before, even if it was deleted since."""
+    """Returns a person's generations after that one, which may have been deleted since."""
     generations = owned_by(owner_id).order_by("-created_at", "-id")
     if after is None:
         return generations

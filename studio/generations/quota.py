@@ -4,13 +4,13 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet, Subquery
+from django.db.models import F, Subquery
 
 from studio.accounts.models import Policy
-from studio.core import compiled
 from studio.errors import Refusal
 from studio.generations import files
 from studio.generations.models import Generation, StorageUse
+from studio.reasons import Reason
 
 
 class Part(NamedTuple):
@@ -24,31 +24,21 @@ INPUT = Part(("input_file",), "input_bytes")
 OUTPUT = Part(("output_file", "preview_file"), "output_bytes")
 
 
-@compiled.select
-def _use_and_quota(owner_id: int) -> QuerySet[StorageUse, tuple[int, int | None]]:
-    quota = Subquery(Policy.objects.values("storage_quota_mb"))
-    return StorageUse.objects.filter(pk=owner_id).values_list("bytes", quota)
-
-
-@compiled.update
-def _add(owner_id: int, size: int) -> compiled.Change:
-    return StorageUse.objects.filter(pk=owner_id), {"bytes": F("bytes") + size}
-
-
 def add(owner_id: int, size: int) -> None:
-    """Call it in the transaction that names the file. A finished output is never refused."""
+    """Counts a file, even beyond the quota. Call it in the transaction that names the file."""
     if size:
-        _add(owner_id, size)
+        StorageUse.objects.filter(pk=owner_id).update(bytes=F("bytes") + size)
 
 
 def require_room(owner_id: int, size: int) -> None:
     """Refuses new work, or an input of this size, for a person who is out of space."""
-    [(used, quota_mb)] = _use_and_quota(owner_id)
+    quota = Subquery(Policy.objects.values("storage_quota_mb"))
+    used, quota_mb = StorageUse.objects.values_list("bytes", quota).get(pk=owner_id)
     if quota_mb is not None and used + size >= quota_mb * 2**20:
         raise Refusal(
             f"This account's storage quota of {quota_mb:,} MiB has no room for this. Its owner can "
             "delete generations in the dashboard, or an admin can raise the quota.",
-            reason="storage",
+            reason=Reason.STORAGE,
         )
 
 

@@ -12,7 +12,7 @@ from uuid import UUID
 
 from studio.core.database import UNAVAILABLE
 from studio.core.lookups import Lookup
-from studio.credentials.models import Credential, why_ended
+from studio.credentials.principal import credential_lookup, principal_from_row
 from studio.generations.models import Generation
 
 # Each round looks at the waits that have gone longest without a look.
@@ -49,11 +49,6 @@ def _generations() -> Lookup:
     return Lookup(Generation.objects.all(), "id", ("status", "progress"))
 
 
-@cache
-def _credentials() -> Lookup:
-    return Lookup(Credential.objects.all(), "id", ("revoked_at", "expires_at", "paused_by"))
-
-
 async def _look_at_generations(watches: list[Watch]) -> None:
     rows = await _generations().rows([watch.generation_id.hex for watch in watches])
     for watch, row in zip(watches, rows, strict=True):
@@ -61,9 +56,9 @@ async def _look_at_generations(watches: list[Watch]) -> None:
 
 
 async def _look_at_credentials(watches: list[Watch]) -> None:
-    rows = await _credentials().rows([watch.credential_id for watch in watches])
+    rows = await credential_lookup().rows([watch.credential_id for watch in watches])
     for watch, row in zip(watches, rows, strict=True):
-        if row is None or why_ended(row[0], row[1], owner_active=True) or row[2]:
+        if row is None or principal_from_row(row).ended:
             watch.see(None)
 
 
@@ -108,7 +103,7 @@ class _Watcher:
                 await asyncio.sleep(1)
 
     async def _pause(self) -> None:
-        """For a tenth of the newest wait's age, or until there is a newer one."""
+        """Sleeps for a tenth of the newest wait's age, or until there is a newer one."""
         self._arrived.clear()
         age = time.monotonic() - next(reversed(self._by_age)).began
         await asyncio.sleep(_SHORTEST_PAUSE)

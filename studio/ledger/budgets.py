@@ -7,31 +7,21 @@ from typing import Any
 from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
-from studio.core import compiled
 from studio.core.lookups import Lookup
 from studio.ledger.models import DailySpend, Entry, SharedBudget
 
 
-@compiled.update
-def _add_to_day(spender: str, day: date, own: int, carried: int) -> compiled.Change:
-    added = {"credits": F("credits") + own, "carried": F("carried") + carried}
-    return DailySpend.objects.filter(spender=spender, day=day), added
-
-
-@compiled.select
-def _sharing_with(spender: str) -> QuerySet[SharedBudget, tuple[str]]:
-    pool = SharedBudget.objects.filter(pk=spender).values("pool")
-    return SharedBudget.objects.filter(pool__in=pool).exclude(pk=spender).values_list("pk")
-
-
 def count(held: Entry, amount: int) -> None:
-    """Towards the day of the hold. The spender's account must be locked."""
+    """Adds to what was spent on the day of a hold. The spender's account must be locked."""
     if not held.spender:
         return
     day = held.at.date()
-    others = [(other, 0, amount) for (other,) in _sharing_with(held.spender)]
+    pool = SharedBudget.objects.filter(pk=held.spender).values("pool")
+    sharing = SharedBudget.objects.filter(pool__in=pool).exclude(pk=held.spender)
+    others = [(other, 0, amount) for other in sharing.values_list("pk", flat=True)]
     for spender, own, carried in [(held.spender, amount, 0), *others]:
-        if not _add_to_day(spender, day, own, carried):
+        row = DailySpend.objects.filter(spender=spender, day=day)
+        if not row.update(credits=F("credits") + own, carried=F("carried") + carried):
             DailySpend.objects.create(spender=spender, day=day, credits=own, carried=carried)
 
 
@@ -55,22 +45,18 @@ def _totals_since(start: date) -> QuerySet[Any, Any]:
     return days.values("spender").annotate(total=Sum(F("credits") + F("carried")))
 
 
-@compiled.select
-def _total(spender: str, start: date) -> QuerySet[DailySpend, tuple[int]]:
-    return _totals_since(start).filter(spender=spender).values_list("total")
-
-
 @lru_cache(maxsize=3)
 def _total_lookup(start: date) -> Lookup:
     return Lookup(_totals_since(start), "spender", ["total"])
 
 
 def spent(spender: str, period: str) -> int:
-    return sum(total for (total,) in _total(spender, _start_of(period)))
+    totals = _totals_since(_start_of(period)).filter(spender=spender)
+    return sum(totals.values_list("total", flat=True))
 
 
 async def look_up_spent(spender: str, period: str) -> int:
-    """`spent`, for the event loop."""
+    """Returns the same as `spent`, without leaving the event loop."""
     return sum(await _total_lookup(_start_of(period)).row(spender) or ())
 
 

@@ -9,18 +9,18 @@ from django.db import transaction
 from django.http import QueryDict
 from oauthlib.oauth2.rfc6749 import errors
 
-from studio.accounts.actors import Actor
+from studio.access import registry
+from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import User
 from studio.activity.events import record
-from studio.credentials.checks import lock_owner
-from studio.credentials.limits import Limits
+from studio.credentials.checks import lock_owner, require_allowed_rate, require_within_ceiling
+from studio.credentials.limits import Limits, loosened
 from studio.credentials.models import LONGEST_NAME, Credential, CredentialKind, new_id
 from studio.errors import Outdated, Refusal
 from studio.ledger import balances, budgets
 from studio.oauth import clients, protocol, redirects
 from studio.oauth.discovery import require_our_resource
 from studio.oauth.models import Client, Connection
-from studio.scopes import known_scopes
 
 _PARAMETERS = (
     *("client_id", "redirect_uri", "response_type", "state"),
@@ -72,7 +72,8 @@ class AuthorizationRequest:
 
 
 def read_request(actor: Actor, query: QueryDict, issuer: str) -> AuthorizationRequest:
-    """Raises `Refusal` where it must not redirect, and `SendBack` where it should."""
+    """Checks a request. Raises `Refusal` where it must not redirect, and else `SendBack`."""
+    actor.require(Permission.EDIT_CREDENTIALS, actor.user_id)
     try:
         uri = f"/authorize?{protocol.encoded(query, _PARAMETERS)}"
     except errors.OAuth2Error as error:
@@ -84,7 +85,9 @@ def read_request(actor: Actor, query: QueryDict, issuer: str) -> AuthorizationRe
         client,
         query.get("redirect_uri") or client.redirect_uris.split()[0],
         query.get("state", ""),
-        known_scopes(re.split(r"[\s,+]+", " ".join(query.getlist("scope")).lower())),
+        registry.current().known_scopes(
+            re.split(r"[\s,+]+", " ".join(query.getlist("scope")).lower())
+        ),
         issuer,
         uri,
     )
@@ -120,7 +123,11 @@ def approve(
     `earlier` is the connection that the person was shown. The two share one budget, or an
     assistant could lift its cap by asking to connect again.
     """
-    owner = lock_owner(owner, limits)
+    actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
+    owner = lock_owner(owner)
+    require_within_ceiling(owner, limits)
+    if "rate_limit" in loosened(limits, earlier.limits if earlier else Limits()):
+        require_allowed_rate(actor, limits)
     if request.earlier_connection(owner) != earlier:
         raise Outdated
     client = request.client

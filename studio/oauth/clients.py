@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.activity.events import record
 from studio.activity.models import Event
 from studio.core.crypto import digest
@@ -29,7 +29,8 @@ class Registered(NamedTuple):
 
 @transaction.atomic
 def register(actor: Actor, metadata: Metadata) -> Registered:
-    """By an admin if the actor is a person, and otherwise by the client itself."""
+    """Registers a client, for an admin or at its own request."""
+    actor.require(Permission.REGISTER_CLIENTS)
     secret = "" if metadata.auth_method == "none" else f"sts_{secrets.token_urlsafe(32)}"
     sources = Client.RegistrationSource
     client = Client.objects.create(
@@ -49,6 +50,7 @@ def register(actor: Actor, metadata: Metadata) -> Registered:
 @transaction.atomic
 def change(actor: Actor, client: Client, metadata: Metadata) -> None:
     """Gives a client another name or other redirect URIs. Its connections keep working."""
+    actor.require(Permission.MANAGE_CLIENTS)
     if client.publisher:
         raise Refusal("This client is described by its document. Pin another to change it.")
     before = {"name": client.name, "redirect_uris": client.redirect_uris}
@@ -78,6 +80,7 @@ def registration_response(registered: Registered, metadata: Metadata) -> dict[st
 
 
 def find(actor: Actor, client_id: str) -> Client:
+    actor.require(Permission.EDIT_CREDENTIALS, actor.user_id)
     client = Client.objects.filter(client_id=client_id).first()
     if client and client.blocked:
         raise Refusal("An admin has blocked this client.")
@@ -92,7 +95,7 @@ def find(actor: Actor, client_id: str) -> Client:
 
 
 def prune() -> None:
-    """Anyone can register, so those that nobody ever approved must not pile up."""
+    """Deletes old clients that nobody ever approved, since anyone can register one."""
     unapproved = Client.objects.filter(
         registration_source=Client.RegistrationSource.DCR, ever_approved=False, blocked=False
     )

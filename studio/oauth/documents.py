@@ -10,7 +10,7 @@ from django.utils import timezone
 from oauth2_provider.cimd import CIMDError, SafeMetadataFetcher
 from oauth2_provider.settings import oauth2_settings
 
-from studio.accounts.actors import Actor
+from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import Policy
 from studio.activity.events import record
 from studio.errors import Refusal
@@ -56,7 +56,7 @@ def _read(client_id: str, document: Any) -> metadata.Metadata:
 
 @transaction.atomic
 def _store(actor: Actor, client_id: str, found: metadata.Metadata, max_age: int | None) -> Client:
-    """Without a `max_age` the document is pinned."""
+    """Saves a client from its document, which is pinned if there is no `max_age`."""
     described = {"name": found.name, "redirect_uris": " ".join(found.redirect_uris)}
     unchanged = Client.objects.filter(
         client_id=client_id, pinned=max_age is None, **described
@@ -82,7 +82,8 @@ def _store(actor: Actor, client_id: str, found: metadata.Metadata, max_age: int 
 
 
 def resolve(actor: Actor, client_id: str, known: Client | None) -> Client:
-    """The client, from a fresh enough copy of its document. Call it outside any transaction."""
+    """Returns the client from a fresh copy of its document. Call it outside any transaction."""
+    actor.require(Permission.EDIT_CREDENTIALS, actor.user_id)
     if known and known.pinned:
         return known
     if not Policy.current().fetch_documents:
@@ -111,6 +112,7 @@ def resolve(actor: Actor, client_id: str, known: Client | None) -> Client:
 
 
 def pin(actor: Actor, document: Any) -> Client:
+    actor.require(Permission.MANAGE_CLIENTS)
     client_id = document.get("client_id") if isinstance(document, dict) else None
     if not (isinstance(client_id, str) and is_document_url(client_id)):
         raise Refusal("The document needs a client_id that is an https URL with a path.")
@@ -119,5 +121,6 @@ def pin(actor: Actor, document: Any) -> Client:
 
 @transaction.atomic
 def unpin(actor: Actor, client: Client) -> None:
+    actor.require(Permission.MANAGE_CLIENTS)
     if Client.objects.filter(pk=client.pk, pinned=True).update(pinned=False, cimd_expires_at=None):
         record(actor, "client.unpinned", client.client_id, f"Unpinned “{client.label}”")

@@ -13,10 +13,11 @@ MOST_REDIRECTS = 20
 
 
 class BadMetadata(Refusal):
-    """`reason` is the error code of RFC 7591."""
+    """Carries the error `code` that RFC 7591 gives this fault."""
 
-    def __init__(self, message: str, reason: str = "invalid_client_metadata") -> None:
-        super().__init__(message, reason=reason)
+    def __init__(self, message: str, code: str = "invalid_client_metadata") -> None:
+        super().__init__(message)
+        self.code = code
 
 
 @dataclass(frozen=True)

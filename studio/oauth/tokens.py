@@ -14,6 +14,7 @@ from studio.credentials.models import Credential, CredentialQuerySet
 from studio.credentials.principal import Principal, principal_from_row, secret_lookup
 from studio.oauth.discovery import audience
 from studio.oauth.models import AccessToken, Grant, RefreshToken
+from studio.reasons import Reason
 
 ACCESS_PREFIX = "sta_"
 REFRESH_PREFIX = "str_"
@@ -43,14 +44,14 @@ async def principal_for_token(token: str) -> Principal | None:
     principal = principal_from_row(row[3:])
     principal.keep_scopes(tuple(scope.split()))
     if expires <= datetime.now(UTC):
-        principal.ended = principal.ended or "token_expired"
+        principal.ended = principal.ended or Reason.TOKEN_EXPIRED
     if issued_for != audience():
-        principal.ended = principal.ended or "audience"
+        principal.ended = principal.ended or Reason.AUDIENCE
     return principal
 
 
 def lapsed_connections() -> CredentialQuerySet:
-    """Those whose client can never get another token."""
+    """Returns the connections whose client can never get another token."""
     now = timezone.now()
     return Credential.objects.live().filter(
         Q(connection__last_token_at__lt=now - IDLE_LIMIT)
@@ -60,7 +61,7 @@ def lapsed_connections() -> CredentialQuerySet:
 
 
 def prune() -> None:
-    """Dead tokens stay a while, so that an attempt with one is logged against its connection."""
+    """Deletes dead tokens, after a while in which an attempt with one is still traced."""
     now = timezone.now()
     for dead in (
         Grant.objects.filter(expires__lt=now - timedelta(days=1)),

@@ -10,12 +10,13 @@ from oauth2_provider.oauth2_validators import OAuth2Validator
 from oauth2_provider.settings import oauth2_settings
 from oauthlib.oauth2.rfc6749 import errors
 
+from studio.access import registry
 from studio.core.crypto import digest
 from studio.credentials.models import Credential
 from studio.oauth.discovery import audience
 from studio.oauth.models import AccessToken, Client, Connection, Grant, RefreshToken
 from studio.oauth.tokens import IDLE_LIMIT
-from studio.scopes import BUILT_IN_SCOPES, known_scopes
+from studio.scopes import BUILT_IN_SCOPES
 
 # Several processes of one assistant often refresh the same token at the same moment.
 REFRESH_GRACE = timedelta(seconds=30)
@@ -127,7 +128,7 @@ class Validator(OAuth2Validator):
             raise errors.TemporarilyUnavailableError("This connection is paused.")
         presented.refresh_from_db()
         _use_up(presented, credential)
-        asked = known_scopes((request.scope or "").split()) or credential.scopes
+        asked = registry.current().known_scopes((request.scope or "").split()) or credential.scopes
         scopes = [scope for scope in credential.scopes if scope in asked]
         if asked and not scopes:
             raise errors.InvalidScopeError("None of those scopes was granted.")

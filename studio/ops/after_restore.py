@@ -4,8 +4,8 @@ from pathlib import Path
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
-from studio.accounts.actors import COMMAND_LINE
 
+from studio.accounts.actors import COMMAND_LINE
 from studio.credentials.models import Credential, PausedBy
 from studio.flows import pausing
 from studio.generations.catalog import BUILT_IN
@@ -18,7 +18,7 @@ def _marker() -> Path:
 
 
 def set_due(due: bool) -> None:
-    """A file, so that if a restore is interrupted, the next command finishes it before all else."""
+    """Sets or clears a marker file, by which the next command finishes an interrupted restore."""
     if due:
         _marker().touch()
     else:

@@ -35,7 +35,7 @@ def _require_embedded() -> None:
 
 
 def _add_files(archive: tarfile.TarFile, snapshot: sqlite3.Connection) -> None:
-    """Exactly the files that the snapshot names. One deleted since is dropped from it too."""
+    """Adds the files that the snapshot names. One deleted since is dropped from it too."""
     table = Generation._meta.db_table
     for column in _FILE_COLUMNS:
         gone = []
@@ -82,7 +82,7 @@ def _unpack(source: Path, folder: Path) -> None:
 
 
 def restore(source: Path, *, resume: bool) -> Path:
-    """`resume` is for a backup that was the old machine's last act, so that nothing is stale."""
+    """Restores a backup. `resume` is for one that was the old machine's last act."""
     _require_embedded()
     database_identity.require_own()
     data: Path = settings.DATA_DIR

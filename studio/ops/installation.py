@@ -6,16 +6,13 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from django.forms.models import model_to_dict
-from studio.accounts.actors import Actor
 
 from studio.accounts.models import Policy
-from studio.activity.events import record
 from studio.core.crypto import derived_key
 from studio.core.database import EMBEDDED
-from studio.errors import Outdated, Refusal
+from studio.errors import Refusal
 from studio.ops import after_restore, database_identity
 
 _ADVISORY_LOCK = 0x5C09E
@@ -23,7 +20,7 @@ _ADVISORY_LOCK = 0x5C09E
 
 @contextmanager
 def _alone() -> Iterator[None]:
-    """Two commands that start together must not both migrate."""
+    """Holds a lock, so that two commands which start together do not both migrate."""
     if EMBEDDED:
         with (settings.DATA_DIR / "prepare.lock").open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -76,14 +73,3 @@ def prepare(*, moving: bool = False) -> None:
     if not moving:
         database_identity.remember()
     after_restore.apply_if_due()
-
-
-@transaction.atomic
-def change_policy(actor: Actor, as_read: Policy, **settings: object) -> None:
-    before = model_to_dict(Policy.lock())
-    if before != model_to_dict(as_read):
-        raise Outdated
-    if changes := {name: value for name, value in settings.items() if value != before[name]}:
-        Policy.objects.update(**changes)
-        words = ", ".join(f"{name.replace('_', ' ')} to {value}" for name, value in changes.items())
-        record(actor, "settings.changed", "settings", f"Set {words}")

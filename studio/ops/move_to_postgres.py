@@ -31,7 +31,7 @@ def _require_same_release_and_secret(source: sqlite3.Connection, target: Any) ->
 
 
 def _copy_rows(source: sqlite3.Connection, target: Any) -> int:
-    """As text, which PostgreSQL reads just as SQLite holds it. No save() can then alter a row."""
+    """Copies every row as the text that SQLite holds, so that no save() can alter one."""
     quote = connection.ops.quote_name
     models = [m for m in apps.get_models(include_auto_created=True) if not m._meta.proxy]
     # Migrating put a few rows there, such as the built-in models.
@@ -61,7 +61,7 @@ def _copy_files() -> None:
 
 
 def to_postgres() -> int:
-    """All or nothing, so a move that was interrupted can be run again."""
+    """Moves everything or nothing, so an interrupted move can be run again."""
     embedded = settings.DATA_DIR / DATABASE_FILE
     if EMBEDDED:
         raise Refusal("Set DATABASE_URL to the PostgreSQL database to move to.")

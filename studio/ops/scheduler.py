@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from studio.accounts.actors import SCHEDULER
-
 from studio.accounts import submissions
+from studio.accounts.actors import SCHEDULER
 from studio.accounts.sessions import SessionStore
 from studio.activity import calllog
 from studio.core import mail
@@ -46,6 +45,7 @@ def mail_expiry_notices() -> None:
 
 def tidy() -> None:
     calllog.prune()
+    calllog.refresh_statistics()
     tokens.prune()
     end_lapsed_connections()
     SessionStore.clear_expired()

@@ -1,29 +1,30 @@
 """Everyone's keys and connections: finding them."""
 
 import re
+from collections.abc import Iterable
 
 from django import forms
 from django.db.models import Q
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 
+from studio.access import registry
+from studio.access.spenders import able_to_spend
 from studio.accounts.models import User
 from studio.credentials import states
 from studio.credentials.models import Credential, CredentialKind, CredentialQuerySet
 from studio.dashboard import search
-from studio.dashboard.forms.base import Form
+from studio.dashboard.forms.base import Form, offer
 from studio.dashboard.pages import Request, page_of
 from studio.dashboard.views.credentials import with_last_use
 from studio.oauth.models import Client
-from studio.scopes import BUILT_IN_SCOPES
 
 _FRAGMENT_END = re.compile(r"[….*]*(\w{4})")
 
 
-def _choice(anything: str, values: tuple[str, ...]) -> forms.ChoiceField:
-    choices = [("", anything), *((value, value.capitalize()) for value in values)]
-    return forms.ChoiceField(choices=choices, required=False)
+def _choices(anything: str, values: Iterable[str]) -> list[tuple[str, str]]:
+    return [("", anything), *((value, value.capitalize()) for value in values)]
 
 
 class CredentialFilter(Form):
@@ -34,12 +35,17 @@ class CredentialFilter(Form):
             {"placeholder": "Paste a key or fragment, or a name or email", "autocomplete": "off"}
         ),
     )
-    kind = _choice("Any kind", tuple(CredentialKind.values))
-    state = _choice("Any state", states.STATES)
-    scope = _choice("Any scope", BUILT_IN_SCOPES)
+    kind = forms.ChoiceField(choices=_choices("Any kind", CredentialKind.values), required=False)
+    state = forms.ChoiceField(choices=_choices("Any state", states.STATES), required=False)
+    scope = forms.ChoiceField(required=False)
     person = forms.ModelChoiceField(User.objects.all(), required=False, widget=forms.HiddenInput)
     client = forms.ModelChoiceField(Client.objects.all(), required=False, widget=forms.HiddenInput)
     spends = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, query: QueryDict) -> None:
+        super().__init__(query)
+        self.registry = registry.current()
+        offer(self.fields["scope"], _choices("Any scope", self.registry.scopes))
 
     def in_words(self) -> dict[str, str]:
         """Returns each filter that is set, under its label."""
@@ -70,7 +76,7 @@ def _searched(text: str) -> Q:
 
 
 def matching(form: CredentialFilter) -> CredentialQuerySet:
-    """Nothing for a bad filter, so that a mistake never widens a change to many."""
+    """Returns what a filter finds. A bad one finds nothing, so it never widens a bulk change."""
     if not form.is_valid():
         return Credential.objects.none()
     given = form.cleaned_data
@@ -84,7 +90,7 @@ def matching(form: CredentialFilter) -> CredentialQuerySet:
         **{k: v for k, v in wanted.items() if v}
     )
     if given["spends"]:
-        found &= Credential.objects.able_to_spend()
+        found &= able_to_spend(form.registry)
     return found.filter(_searched(given["q"])) if given["q"] else found
 
 

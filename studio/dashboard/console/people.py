@@ -1,5 +1,7 @@
 """Inviting people, and changing what they may do."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -7,12 +9,13 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from studio.access import registry
 from studio.accounts.links import password_link
 from studio.accounts.models import User
 from studio.activity.models import Event
 from studio.core import mail
 from studio.credentials.models import Credential
-from studio.dashboard.forms.base import scopes_field
+from studio.dashboard.forms.base import offer_scopes, scopes_field
 from studio.dashboard.forms.dialogs import Confirmation, ConfirmationWithReason, Dialog
 from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.pages import Request, actor_of, page_of
@@ -21,7 +24,7 @@ from studio.dashboard.signin import confirming_identity
 from studio.dashboard.times import ago
 from studio.flows import people
 from studio.ledger import grants
-from studio.scopes import BUILT_IN_SCOPES, known_scopes
+from studio.scopes import BUILT_IN_SCOPES
 
 
 def _ceiling_field() -> forms.MultipleChoiceField:
@@ -32,11 +35,18 @@ def _ceiling_field() -> forms.MultipleChoiceField:
     )
 
 
-class CeilingForm(EditForm, Dialog):
+class _DialogWithCeiling(Dialog):
+    def __init__(self, *arguments: Any, **details: Any) -> None:
+        super().__init__(*arguments, **details)
+        self.registry = registry.current()
+        offer_scopes(self.fields["ceiling"], self.registry)
+
+
+class CeilingForm(EditForm, _DialogWithCeiling):
     ceiling = _ceiling_field()
 
 
-class InviteForm(Dialog):
+class InviteForm(_DialogWithCeiling):
     email = forms.EmailField()
     credits = forms.IntegerField(
         min_value=0, max_value=grants.LARGEST_GRANT, initial=people.STARTING_CREDITS
@@ -79,7 +89,7 @@ def invite(request: Request) -> HttpResponse:
     form = InviteForm(request, "Invite someone", lead, "Invite", back=reverse("admin-people"))
     if form.is_valid():
         given = form.cleaned_data
-        given["ceiling"] = known_scopes(given["ceiling"])
+        given["ceiling"] = form.registry.known_scopes(given["ceiling"])
         with form.showing_refusals():
             return _hand_over_link(request, people.create(actor_of(request), **given))
     return form.response()

@@ -7,13 +7,16 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from studio.activity.models import REASONS, RefusalTally
+from studio.access import registry
+from studio.access.spenders import able_to_spend
+from studio.activity.models import RefusalTally
 from studio.core import mail
 from studio.credentials.models import Credential
 from studio.dashboard.pages import Request
 from studio.generations import catalog
 from studio.generations.models import Generation, Status, Worker
 from studio.ledger.models import DailySpend
+from studio.reasons import Reason
 
 # Counting stops here, so that the page costs the same at any size.
 COUNTED_UP_TO = 1000
@@ -24,7 +27,7 @@ _TOP = 6
 def status(request: Request) -> HttpResponse:
     now = timezone.now()
     week = {"day__range": (now.date() - timedelta(days=6), now.date())}
-    spenders = Credential.objects.able_to_spend()
+    spenders = able_to_spend(registry.current())
     spending = DailySpend.objects.filter(**week, credits__gt=0).values_list("spender")
     spent = list(spending.annotate(total=Sum("credits")).order_by("-total")[:_TOP])
     refusals = RefusalTally.objects.filter(**week).values_list("credential_id", "name")
@@ -43,7 +46,7 @@ def status(request: Request) -> HttpResponse:
         "mail_failure": mail.last_failure(),
         "workers": list(Worker.alive()),
         "spent": [(named[spender], total) for spender, total in spent],
-        "refused": [(named.get(pk), REASONS.get(why, why), total) for pk, why, total in refused],
+        "refused": [(named.get(pk), Reason(why).explanation, total) for pk, why, total in refused],
         "stuck": stuck.select_related("owner").defer("prompt").order_by("created_at")[:10],
         "broken": [each for each in catalog.everything() if each.model.enabled and each.problem],
     }

@@ -9,8 +9,8 @@ from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms.renderers import TemplatesSetting
 
+from studio.access.registry import Registry
 from studio.errors import Refusal
-from studio.scopes import BUILT_IN_SCOPES, MEANINGS
 
 PLAUSIBLE_TIME = (
     MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
@@ -50,23 +50,26 @@ class Checkboxes(forms.CheckboxSelectMultiple):
     # The choices that cannot be ticked, each with the reason.
     unavailable: dict[str, str] = {}
     descriptions: dict[str, str] = {}
+    # The choices that let a credential spend credits.
+    spending: frozenset[str] = frozenset()
 
     def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
         option = super().create_option(name, value, *args, **kwargs)
         option["description"] = self.descriptions.get(value)
         option["unavailable"] = self.unavailable.get(value)
+        option["spends"] = value in self.spending
         return option
 
 
-class ScopeCheckboxes(Checkboxes):
-    descriptions = MEANINGS
-
-
 def scopes_field(label: str = "Scopes", **details: Any) -> forms.MultipleChoiceField:
-    choices = [(scope, scope) for scope in BUILT_IN_SCOPES]
-    return forms.MultipleChoiceField(
-        label=label, choices=choices, widget=ScopeCheckboxes, required=False, **details
-    )
+    """Returns a field without choices. Its form gives them with `offer_scopes`."""
+    return forms.MultipleChoiceField(label=label, widget=Checkboxes, required=False, **details)
+
+
+def offer_scopes(field: forms.Field, registry: Registry) -> None:
+    offer(field, [(name, name) for name in registry.scopes])
+    field.widget.descriptions = {name: scope.meaning for name, scope in registry.scopes.items()}
+    field.widget.spending = frozenset(tool.scope for tool in registry.spending_tools)
 
 
 def lines(rows: int) -> forms.Textarea:

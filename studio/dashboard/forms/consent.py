@@ -15,9 +15,7 @@ from studio.dashboard.pages import Request, actor_of
 from studio.flows import limit_checks
 from studio.ledger import budgets
 from studio.oauth.authorization import AuthorizationRequest
-from studio.scopes import BUILT_IN_SCOPES, Scope, known_scopes
 
-_WITHOUT_SPENDING = tuple(scope for scope in BUILT_IN_SCOPES if scope != Scope.GENERATE)
 # The fields that are shown only when the earlier connection has that limit.
 _CARRIED_FIELDS = {
     "tools": ("limit_tools", "tools"),
@@ -42,8 +40,8 @@ class ConsentForm(PreviewedForm):
         self.held = live.scopes if live else ()
         self.added = [scope for scope in asked.scopes if scope not in self.held]
         self._earlier_expiry = live.expires_at if live else None
-        # Spending is ticked only if the client asked for it, or has it.
-        ticked = known_scopes([*self.held, *asked.scopes]) or _WITHOUT_SPENDING
+        harmless = [name for name, scope in self.registry.scopes.items() if scope.ticked_by_default]
+        ticked = self.registry.known_scopes([*self.held, *asked.scopes] or harmless)
         super().__init__(request, as_fields(self.before) | {"scopes": ticked, "keep_expiry": True})
         self.offer_to(request.user, self.before.models)
         for limit, names in _CARRIED_FIELDS.items():

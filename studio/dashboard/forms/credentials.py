@@ -60,7 +60,9 @@ class NarrowForm(EditForm, PreviewedForm):
 
     def _preview_of(self, limits: Limits) -> Preview:
         """A paused credential is shown as it will be once resumed."""
-        return Preview(Principal(limits, self.credential.owner.ceiling, self.credential.ended))
+        return Preview(
+            self.registry, Principal(limits, self.credential.owner.ceiling, self.credential.ended)
+        )
 
     @property
     def expires_at(self) -> datetime | None:

@@ -1,18 +1,18 @@
 """The fields that set what a credential may do."""
 
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 from django import forms
 
+from studio.access import registry
 from studio.accounts.models import User
-from studio.builtin.provider import TOOLS
 from studio.credentials import addresses
 from studio.credentials.limits import LARGEST_BUDGET, Limits, Period
-from studio.dashboard.forms.base import Checkboxes, Form, lines, offer, scopes_field
+from studio.dashboard.forms.base import Checkboxes, Form, lines, offer, offer_scopes, scopes_field
 from studio.errors import Refusal
 from studio.generations.models import MediaModel
-from studio.scopes import BUILT_IN_SCOPES, known_scopes
 
 _FINER = ("limit_tools", "limit_models", "budget", "rate_limit", "addresses")
 
@@ -37,9 +37,7 @@ class AddressesField(forms.CharField):
 class LimitsForm(Form):
     scopes = scopes_field()
     limit_tools = forms.BooleanField(label="Only some tools", required=False)
-    tools = forms.MultipleChoiceField(
-        choices=[(name, name) for name in TOOLS], widget=Checkboxes, required=False
-    )
+    tools = forms.MultipleChoiceField(widget=Checkboxes, required=False)
     limit_models = forms.BooleanField(label="Only some models", required=False)
     models = forms.MultipleChoiceField(widget=Checkboxes, required=False)
     budget = forms.IntegerField(
@@ -66,11 +64,18 @@ class LimitsForm(Form):
         widget=lines(2),
     )
 
+    @cached_property
+    def registry(self) -> registry.Registry:
+        """The one snapshot from which this form's choices and its preview both come."""
+        return registry.current()
+
     def offer_to(self, owner: User, held_models: tuple[str, ...] | None = None) -> None:
-        """Lists the models, and disables the scopes that are above the owner's ceiling."""
+        """Lists the scopes, tools and models, and disables the scopes above the owner's ceiling."""
+        offer_scopes(self.fields["scopes"], self.registry)
+        offer(self.fields["tools"], [(name, name) for name in self.registry.tools])
         ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
         offer(self.fields["models"], [(model_id, model_id) for model_id in ids])
-        above = [scope for scope in BUILT_IN_SCOPES if scope not in owner.ceiling]
+        above = [scope for scope in self.registry.scopes if scope not in owner.ceiling]
         self.disable("scopes", above, "Not allowed by an admin")
 
     def disable(self, field: str, values: list[str], reason: str) -> None:
@@ -79,7 +84,7 @@ class LimitsForm(Form):
     def limits(self) -> Limits:
         given = self.readable()
         return Limits(
-            scopes=known_scopes(given.get("scopes", ())),
+            scopes=self.registry.known_scopes(given.get("scopes", ())),
             tools=tuple(given.get("tools", ())) if given.get("limit_tools") else None,
             models=tuple(given.get("models", ())) if given.get("limit_models") else None,
             budget=given.get("budget"),

@@ -24,7 +24,7 @@ class PreviewedForm(LimitsForm, ActionForm):
 
     @property
     def preview(self) -> Preview:
-        return Preview(Principal(self.limits(), self.request.user.ceiling))
+        return Preview(self.registry, Principal(self.limits(), self.request.user.ceiling))
 
     @property
     def lifetime(self) -> int | None:

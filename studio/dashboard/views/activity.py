@@ -6,20 +6,19 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
-from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
+from studio.access import registry
 from studio.accounts.actors import NOT_PEOPLE
 from studio.accounts.models import User
 from studio.activity import export
 from studio.activity.models import LIST_TOOLS, NOT_OK, Call, Event
-from studio.builtin.provider import TOOLS
-from studio.core.database import EMBEDDED
 from studio.credentials.models import Credential
 from studio.dashboard import search
-from studio.dashboard.forms.base import Form
+from studio.dashboard.forms.base import Form, offer
 from studio.dashboard.pages import Request, page_of
 from studio.errors import Refusal
 from studio.reasons import Outcome
@@ -45,12 +44,15 @@ class ActivityFilter(Form):
         required=False,
         widget=forms.TextInput({"placeholder": "Email, or command line"}),
     )
-    tool = forms.ChoiceField(
-        choices=[("", "Any tool"), *((name, name) for name in (LIST_TOOLS, *TOOLS))], required=False
-    )
-    outcome = forms.ChoiceField(choices=[("", "Any outcome"), *Outcome.choices], required=False)
+    tool = forms.ChoiceField(required=False)
+    outcome = forms.ChoiceField(choices=[("", "Any outcome"), *Outcome.choices()], required=False)
     since = _day_field("From")
     until = _day_field("To")
+
+    def __init__(self, query: QueryDict) -> None:
+        super().__init__(query)
+        names = (LIST_TOOLS, *registry.current().tools)
+        offer(self.fields["tool"], [("", "Any tool"), *((name, name) for name in names)])
 
 
 def _moment(day: date | None, clock: time) -> datetime | None:
@@ -68,10 +70,9 @@ class _Named:
         self._all = credentials.filter(search.by_identifiers(typed) or search.by_name(typed))
         # The text itself may be another kind of subject, such as a model's id.
         self._ids = [typed, *self._all.values_list("pk", flat=True)[:_MOST_IDS]]
-        self.few = len(self._ids) <= _MOST_IDS
 
     def in_column(self, column: str) -> Q:
-        if self.few:
+        if len(self._ids) <= _MOST_IDS:
             return Q((f"{column}__in", self._ids))
         # So many that going back through time soon fills a page.
         return Q(Exists(self._all.filter(pk=OuterRef(column))))
@@ -99,18 +100,14 @@ def _filtered(
         # Not a join, for which PostgreSQL would read every call to find that there is none.
         shared["owner__in"] = list(User.objects.filter(email=given["person"].lower()))
     events, calls = Event.objects.filter(**shared), Call.objects.filter(**shared)
-    of_tool = "tool"
     if given["credential"]:
         credentials = Credential.objects if everyone else request.user.credentials
         chosen = _Named(credentials.all(), given["credential"])
         events = events.filter(chosen.in_column("subject"))
         calls = calls.filter(chosen.in_column("credential_id"))
-        if EMBEDDED and chosen.few:
-            # They have fewer calls than a tool, and `iexact` keeps SQLite off the tool's index.
-            of_tool = "tool__iexact"
     if given["show"] == "changes":
         return events.filter(_actors(given["actor"])) if given["actor"] else events, calls.none()
-    calls = calls.filter(**_given(**{of_tool: given["tool"]}, outcome=given["outcome"]))
+    calls = calls.filter(**_given(tool=given["tool"], outcome=given["outcome"]))
     if given["outcome"] not in ("", Outcome.OK):
         calls = calls.filter(NOT_OK)
     return events.none(), calls

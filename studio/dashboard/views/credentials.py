@@ -5,17 +5,17 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import BooleanField, Case, Exists, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from studio.access import least_privilege
+from studio.access import least_privilege, registry
 from studio.access.preview import Preview
 from studio.activity import calllog, usage
 from studio.activity.models import LIST_TOOLS, PREVIOUS_SECRET, Event
-from studio.credentials.models import Credential, CredentialKind, KeySecret, PausedBy
+from studio.credentials.models import Credential, CredentialKind, KeySecret, PausedBy, not_ended
 from studio.credentials.principal import Principal, principal_of
 from studio.dashboard import charts
 from studio.dashboard.forms.credentials import NarrowForm, RenameForm
@@ -54,14 +54,10 @@ def recent_leaks(credentials: QuerySet[Credential]) -> QuerySet[KeySecret]:
 
 
 def for_listing(credentials: QuerySet[Credential]) -> QuerySet[Credential]:
-    """Those that work come first."""
-    ended = Case(
-        When(revoked_at__isnull=False, then=True),
-        When(expires_at__lte=timezone.now(), then=True),
-        default=False,
-        output_field=BooleanField(),
+    """Returns them with their last use, the live ones first."""
+    return with_last_use(credentials).order_by(
+        Case(When(not_ended(), then=0), default=1), "-created_at"
     )
-    return with_last_use(credentials).order_by(ended, "-created_at")
 
 
 @dataclass
@@ -115,8 +111,8 @@ def _is_new(first_used: datetime | None) -> bool:
 
 def detail(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(with_last_use(visible_credentials(request)), pk=credential_id)
-    mine = credential.owner == request.user
-    advised, first_used = least_privilege.advise(credential), usage.first_use(credential.pk)
+    mine, tools = credential.owner == request.user, registry.current()
+    advised, first_used = least_privilege.advise(tools, credential), usage.first_use(credential.pk)
     last_refusal = usage.last_refusal(credential.pk)
     context = {
         "section": f"{credential.kind}s" if mine else "admin-credentials",
@@ -125,10 +121,10 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         # An admin's pause replaces an owner's, which the owner could undo.
         "pausable": not credential.ended
         and credential.paused_by in pausing.REPLACES[PausedBy.OWNER if mine else PausedBy.ADMIN],
-        "preview": Preview(principal_of(credential)),
+        "preview": Preview(tools, principal_of(credential)),
         "advice": advised,
         "advised": advised.suggested
-        and Preview(Principal(advised.suggested, credential.owner.ceiling)),
+        and Preview(tools, Principal(advised.suggested, credential.owner.ceiling)),
         "is_new": _is_new(first_used),
         "leaks": recent_leaks(Credential.objects.filter(pk=credential.pk)),
         "spent": budgets.spent(credential.pk, credential.budget_period),
@@ -176,12 +172,13 @@ def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
     if request.method == "POST":
         # A tool may have been used after the dialog was drawn.
-        calllog.catch_up()
-    advised = least_privilege.advise(credential)
+        calllog.flush()
+    tools = registry.current()
+    advised = least_privilege.advise(tools, credential)
     if advised.suggested is None:
         messages.info(request, "Nothing was changed, since there is no unused tool to drop.")
         return redirect(credential)
-    after = Preview(Principal(advised.suggested, credential.owner.ceiling))
+    after = Preview(tools, Principal(advised.suggested, credential.owner.ceiling))
     count = len(after.names)
     form = Confirmation(
         request,

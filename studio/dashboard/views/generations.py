@@ -19,7 +19,7 @@ from studio.core.stored_files import file_response
 from studio.credentials.models import Credential
 from studio.dashboard.forms.base import PLAUSIBLE_TIME, Form, offer
 from studio.dashboard.forms.dialogs import Confirmation
-from studio.dashboard.pages import Request, page_of
+from studio.dashboard.pages import Request, actor_of, page_of
 from studio.errors import Refusal
 from studio.generations import finish, queries
 from studio.generations.models import Generation, MediaModel, Status
@@ -155,7 +155,7 @@ def cancel(request: Request, generation_id: UUID) -> HttpResponse:
             return form.response()
         # The engine may have begun just now, which the outcome then says.
         with suppress(Refusal):
-            finish.cancel(generation)
+            finish.cancel(actor_of(request), generation)
     level, outcome = _cancel_outcome(generation)
     return form.done(outcome, level)
 
@@ -176,6 +176,6 @@ def delete(request: Request, generation_id: UUID) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusals():
-            finish.delete(generation)
+            finish.delete(actor_of(request), generation)
             return form.done("Deleted.")
     return form.response()

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.views.decorators.debug import sensitive_variables
 
+from studio.access import registry
 from studio.access.preview import Preview
 from studio.credentials.models import Credential, CredentialKind
 from studio.credentials.principal import principal_of
@@ -40,7 +41,7 @@ def _reveal(request: Request, issued: keys.Issued) -> HttpResponse:
         "credential": issued.credential,
         "key": issued.key,
         "snippets": snippets.with_key(endpoint_url(request), issued.key),
-        "preview": Preview(principal_of(issued.credential)),
+        "preview": Preview(registry.current(), principal_of(issued.credential)),
     }
     return render(request, "keys/reveal.html", context)
 

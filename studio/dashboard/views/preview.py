@@ -10,12 +10,11 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from studio.access import narrowing
+from studio.access import narrowing, registry
 from studio.access.decision import NO_NARROWING
 from studio.access.preview import Preview
 from studio.activity import usage
 from studio.activity.models import LIST_TOOLS
-from studio.builtin.provider import TOOLS
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal, principal_of
@@ -24,7 +23,7 @@ from studio.dashboard.forms.limits import LimitsForm, as_fields
 from studio.dashboard.pages import Request, endpoint_url
 from studio.dashboard.views.credentials import visible_credentials
 from studio.dashboard.views.keys import PRESETS
-from studio.scopes import BUILT_IN_SCOPES, known_scopes
+from studio.scopes import BUILT_IN_SCOPES
 
 SCOPE_SETS = [chosen for size in range(4) for chosen in combinations(BUILT_IN_SCOPES, size)]
 
@@ -51,7 +50,7 @@ class CompareForm(Form):
 
 
 def _credential_choices(request: Request, *chosen: str) -> dict[str, Credential]:
-    """A person's own live ones, and any other that they may see and have asked for by id."""
+    """Returns a person's live credentials, and any other visible one that they asked for."""
     mine = Credential.objects.live().filter(owner=request.user).select_related("owner")
     asked = visible_credentials(request).filter(pk__in=chosen)
     return {found.pk: found for found in (*mine.order_by("-created_at")[:300], *asked)}
@@ -77,7 +76,7 @@ def _key_like(preview: Preview) -> str:
     if not preview.names:
         return ""
     limits = preview.principal.limits
-    if preview.names != Preview(preview.principal).names:
+    if preview.names != Preview(preview.registry, preview.principal).names:
         limits = replace(limits, tools=preview.names)
     # A budget of zero is a limit.
     fields = {k: v for k, v in as_fields(limits).items() if v or (k == "budget" and v == 0)}
@@ -98,9 +97,11 @@ def tester(request: Request) -> HttpResponse:
     )
     given, narrowed = form.readable(), NO_NARROWING
     with form.showing_refusals():
-        narrowed = narrowing.parse(given.get("narrow_scope", ""), given.get("narrow_tools", ""))
+        narrowed = narrowing.parse(
+            form.registry, given.get("narrow_scope", ""), given.get("narrow_tools", "")
+        )
     imagined = Principal(form.limits(), request.user.ceiling)
-    preview = Preview(principal_of(credential) if credential else imagined, narrowed)
+    preview = Preview(form.registry, principal_of(credential) if credential else imagined, narrowed)
     context = {
         "form": form,
         "presets": PRESETS,
@@ -114,13 +115,14 @@ def tester(request: Request) -> HttpResponse:
 
 
 def _grid(previews: list[Preview]) -> list[tuple[Any, ...]]:
-    """For each tool, every preview's denial or None."""
+    """Returns, for each tool, every preview's denial or None."""
     denials = [[denial for _, denial in preview.verdicts] for preview in previews]
-    return list(zip(TOOLS.values(), zip(*denials, strict=True), strict=True))
+    return list(zip(previews[0].registry.tools.values(), zip(*denials, strict=True), strict=True))
 
 
 def matrix(request: Request) -> HttpResponse:
-    previews = [Preview(Principal(Limits(scopes))) for scopes in SCOPE_SETS]
+    tools = registry.current()
+    previews = [Preview(tools, Principal(Limits(scopes))) for scopes in SCOPE_SETS]
     return render(request, "preview/matrix.html", {"previews": previews, "grid": _grid(previews)})
 
 
@@ -139,11 +141,13 @@ def compare(request: Request) -> HttpResponse:
     form = CompareForm(initial={"left": sides[0], "right": sides[1]})
     for field, other in zip(form.fields.values(), reversed(sides), strict=True):
         offer(field, [(value, label) for value, label in labels.items() if value != other])
+    tools = registry.current()
     previews = [
         Preview(
+            tools,
             principal_of(credentials[side])
             if side in credentials
-            else Principal(Limits(known_scopes(side.split(","))), request.user.ceiling)
+            else Principal(Limits(tools.known_scopes(side.split(","))), request.user.ceiling),
         )
         for side in sides
     ]

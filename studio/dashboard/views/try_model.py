@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.base import lines
-from studio.dashboard.pages import Request
+from studio.dashboard.pages import Request, actor_of
 from studio.generations import catalog, create, files
 from studio.generations.media.limits import INPUT_FORMATS, MAX_INPUT_BYTES
 from studio.generations.specs import Option, Order
@@ -73,7 +73,7 @@ def order_page(
     if form.is_valid():
         upload = form.cleaned_data.get("image")
         image = files.Image(upload.chunks()) if upload else None
-        buyer = create.Buyer(request.user.pk, free=free)
+        buyer = create.Buyer(actor_of(request), free=free)
         with form.showing_refusals():
             return redirect(create.start(buyer, listing, form.order(), image))
     context |= {"form": form, "listing": listing, "price": price, "free": free}
@@ -84,8 +84,7 @@ def try_model(request: Request) -> HttpResponse:
     offered = catalog.offered()
     if not offered:
         raise catalog.NoSuchModel("No model is turned on. An admin can do that on the Models page.")
-    if "generate" not in request.user.ceiling:
-        raise catalog.NoSuchModel("An admin has not allowed you to generate.")
+    create.require_may_generate(actor_of(request))
     first = min(offered, key=lambda each: (each.spec.input != "none", each.model.credits))
     listing = catalog.find(request.GET.get("model") or first.model.pk)
     return order_page(request, listing, free=False, offered=offered)

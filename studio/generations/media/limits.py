@@ -1,6 +1,7 @@
 """How large an image may be."""
 
 from studio.errors import Refusal
+from studio.reasons import Reason
 
 MAX_INPUT_BYTES = 25 * 2**20
 MAX_PIXELS = 64_000_000
@@ -11,7 +12,7 @@ class TooLarge(Refusal):
     def __init__(self) -> None:
         super().__init__(
             f"The image is over {MAX_INPUT_BYTES >> 20} MiB. Send a smaller one.",
-            reason="too_large",
+            reason=Reason.TOO_LARGE,
         )
 
 

@@ -40,7 +40,7 @@ def _progress(folder: Path) -> int | None:
 
 
 def start_fork_server() -> socket.socket:
-    """Starts the process in `child`. It ends when every copy of the returned socket is closed."""
+    """Starts a fork server. It ends when every copy of the returned socket is closed."""
     ours, theirs = socket.socketpair()
     with theirs:
         server = subprocess.Popen(

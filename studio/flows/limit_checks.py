@@ -1,0 +1,38 @@
+"""Checks the numbers and names in a credential's limits."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from studio.access import registry
+from studio.core.fields import Words
+from studio.credentials.limits import LARGEST_BUDGET, Limits
+from studio.errors import Refusal, quoted
+from studio.generations.models import MediaModel
+
+HIGHEST_RATE_LIMIT = 1_000_000
+
+
+def known_names(given: Iterable[str], known: Collection[str], field: str) -> Words:
+    """Returns the names as `known` spells and orders them, and refuses a typo."""
+    wanted = {name.casefold() for name in given}
+    if unknown := wanted - {name.casefold() for name in known}:
+        raise Refusal(
+            f"{quoted(min(unknown))} is not one of the {field}: {', '.join(known)}.", field=field
+        )
+    return tuple(name for name in known if name.casefold() in wanted)
+
+
+def checked(limits: Limits, held_models: Words | None = None) -> Limits:
+    """Returns the limits with their names put in order. `held_models` may name removed models."""
+    if limits.budget is not None and not 0 <= limits.budget <= LARGEST_BUDGET:
+        raise Refusal(f"A budget is between 0 and {LARGEST_BUDGET:,} credits.", field="budget")
+    if limits.rate_limit is not None and not 1 <= limits.rate_limit <= HIGHEST_RATE_LIMIT:
+        raise Refusal(f"A rate limit is between 1 and {HIGHEST_RATE_LIMIT:,}.", field="rate_limit")
+    offered = registry.current()
+    limits = replace(limits, scopes=known_names(limits.scopes, offered.scopes, "scopes"))
+    if limits.tools is not None:
+        limits = replace(limits, tools=known_names(limits.tools, offered.tools, "tools"))
+    if limits.models is not None:
+        models = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
+        limits = replace(limits, models=known_names(limits.models, models, "models"))
+    return limits

@@ -1,0 +1,1 @@
+"""Looks after the installation: migrations, backups, the doctor and the scheduler."""
