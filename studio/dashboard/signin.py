@@ -1,4 +1,7 @@
-"""Fits django-allauth to an installation that nobody can sign up to."""
+"""Adapts django-allauth to an installation without sign-up, and records its changes as events.
+
+The signal receivers are connected when `studio.urls` imports this module.
+"""
 
 import time
 from collections.abc import Callable
@@ -8,10 +11,14 @@ from typing import Any
 from allauth.account import views as account_views
 from allauth.account.adapter import DefaultAccountAdapter, get_adapter
 from allauth.account.authentication import get_authentication_records
+from allauth.mfa import signals as mfa_signals
 from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount import signals as social_signals
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
+from django.dispatch import receiver
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import reverse
 
@@ -20,16 +27,48 @@ from studio.core import crypto, mail
 from studio.dashboard import detours
 from studio.dashboard.views.errors import message_page
 
-# The changes that django-allauth announces, by the name of their mail template.
-_CHANGES = {
-    "totp_activated": "Added an authenticator app",
-    "totp_deactivated": "Removed their authenticator app",
-    "webauthn_added": "Added a passkey",
-    "webauthn_removed": "Removed a passkey",
-    "recovery_codes_generated": "Made new recovery codes",
-    "account_connected": "Linked single sign-on",
-    "account_disconnected": "Unlinked single sign-on",
+# The event and summary for each type of second factor. Recovery codes get no event here, since
+# django-allauth adds them with the first factor and removes them with the last.
+_FACTOR_ADDED = {
+    Authenticator.Type.TOTP: ("totp_activated", "Added an authenticator app"),
+    Authenticator.Type.WEBAUTHN: ("webauthn_added", "Added a passkey"),
 }
+_FACTOR_REMOVED = {
+    Authenticator.Type.TOTP: ("totp_deactivated", "Removed their authenticator app"),
+    Authenticator.Type.WEBAUTHN: ("webauthn_removed", "Removed a passkey"),
+}
+
+
+def _record(request: HttpRequest, user: Any, change: str, summary: str) -> None:
+    actor = Actor.person(user, request.META["REMOTE_ADDR"])
+    record(actor, f"person.{change}", user.pk, summary, user.pk)
+
+
+@receiver(mfa_signals.authenticator_added)
+def _record_factor_added(request: HttpRequest, user: Any, authenticator: Any, **_: Any) -> None:
+    if event := _FACTOR_ADDED.get(authenticator.type):
+        _record(request, user, *event)
+
+
+@receiver(mfa_signals.authenticator_removed)
+def _record_factor_removed(request: HttpRequest, user: Any, authenticator: Any, **_: Any) -> None:
+    if event := _FACTOR_REMOVED.get(authenticator.type):
+        _record(request, user, *event)
+
+
+@receiver(mfa_signals.authenticator_reset)
+def _record_new_recovery_codes(request: HttpRequest, user: Any, **_: Any) -> None:
+    _record(request, user, "recovery_codes_generated", "Made new recovery codes")
+
+
+@receiver(social_signals.social_account_added)
+def _record_sign_on_linked(request: HttpRequest, sociallogin: Any, **_: Any) -> None:
+    _record(request, sociallogin.user, "account_connected", "Linked single sign-on")
+
+
+@receiver(social_signals.social_account_removed)
+def _record_sign_on_unlinked(request: HttpRequest, **_: Any) -> None:
+    _record(request, request.user, "account_disconnected", "Unlinked single sign-on")
 
 
 class AccountAdapter(DefaultAccountAdapter):
@@ -60,33 +99,12 @@ class AccountAdapter(DefaultAccountAdapter):
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         mail.deliver(self.render_mail(template_prefix, email, {"email": email, **context}))
 
-    def add_message(
-        self,
-        request: HttpRequest,
-        level: int,
-        message_template: str | None = None,
-        *args: Any,
-        **kwargs: Any,
-    ) -> None:
-        # The page that follows says as much, and on the consent page it would distract.
-        obvious = ("logged_in.txt", "logged_out.txt", "recovery_codes_generated.txt")
-        if not (message_template or "").endswith(obvious):
-            super().add_message(request, level, message_template, *args, **kwargs)
-
-    def send_notification_mail(self, template_prefix: str, user: Any, *_: Any, **__: Any) -> None:
-        if (change := template_prefix.rpartition("/")[2]) in _CHANGES:
-            self._record(user, change, _CHANGES[change])
-
     def set_password(self, user: Any, password: str) -> None:
         # Hashing is slow on purpose, so it happens before the transaction.
         user.set_password(password)
         with transaction.atomic():
             user.save(update_fields=["password"])
-            self._record(user, "password_set", "Changed their password")
-
-    def _record(self, user: Any, change: str, summary: str) -> None:
-        actor = Actor.person(user, self.request.META["REMOTE_ADDR"])
-        record(actor, f"person.{change}", user.pk, summary, user.pk)
+            _record(self.request, user, "password_set", "Changed their password")
 
 
 class MFAAdapter(DefaultMFAAdapter):
