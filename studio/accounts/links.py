@@ -29,7 +29,7 @@ def setup_is_open(token: str) -> bool:
 
 
 def _state(user: User) -> str:
-    """Changes with the password and the salt, which is what makes a link work only once."""
+    """Returns a digest of the password and the salt. A link stops working once either changes."""
     return digest(user.get_session_auth_hash())[:24]
 
 

@@ -1,4 +1,4 @@
-"""Browser sessions that a copy of the database cannot take over."""
+"""Session storage with which a stolen copy of the database gives no way to sign in."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from studio.core import crypto
 
 
 class SessionStore(db.SessionStore):
-    """Rows are found by a hash of the cookie. Their data, which may hold a code, is encrypted."""
+    """Stores a session under a hash of its cookie, and encrypts its data, which may hold a code."""
 
     def encode(self, session_dict: dict[str, Any]) -> str:
         return crypto.encrypt(super().encode(session_dict))

@@ -1,4 +1,4 @@
-"""Records each form that is sent, so that only the first of its copies is acted on."""
+"""Records each form submission, so that a duplicate is not acted on."""
 
 import time
 from datetime import timedelta
@@ -10,7 +10,7 @@ from django.utils import timezone
 from studio.accounts.models import Submission
 from studio.core import crypto
 
-# How long a copy gets the first one's response. After that it is only told that it is a copy.
+# How long a duplicate gets the first response. After that it is only told that it is a duplicate.
 RESPONSE_KEPT_FOR = timedelta(minutes=2)
 _POLL_SECONDS = 0.1
 
@@ -20,7 +20,10 @@ def _row_id(fingerprint: str) -> str:
 
 
 def claim(fingerprint: str) -> bool:
-    """Returns True if the caller should act on it: it is new, or was refused the last time."""
+    """Claims a submission.
+
+    Returns True if it is new or was refused before, and so should be run.
+    """
     row_id = _row_id(fingerprint)
     try:
         with transaction.atomic():
@@ -40,19 +43,19 @@ def finish(fingerprint: str, response: str, *, refused: bool) -> None:
 
 
 def first_response(fingerprint: str) -> str:
-    """Waits for the first copy to be answered. Returns "" if that is too long ago, or never is."""
+    """Waits for and returns the first submission's response, or "" if it expired or never came."""
     row = Submission.objects.filter(pk=_row_id(fingerprint))
     while recent := row.filter(at__gt=timezone.now() - RESPONSE_KEPT_FOR).first():
         if recent.response:
             return crypto.decrypt(recent.response, f"submission:{fingerprint}")
-        # The first copy may need the pooled connection.
+        # Release the pooled connection while waiting, since the first request may need it.
         close_old_connections()
         time.sleep(_POLL_SECONDS)
     return ""
 
 
 def prune() -> None:
-    """Drops old responses, and forgets a submission once its session must have ended."""
+    """Clears expired responses, and deletes submissions that are older than any session."""
     now = timezone.now()
     old = Submission.objects.filter(at__lt=now - RESPONSE_KEPT_FOR)
     old.filter(state=Submission.State.REFUSED).delete()

@@ -1,4 +1,4 @@
-"""Writes many calls and tallies at once, in plain SQL: model instances cost more than calls do."""
+"""Bulk-writes calls and tallies in plain SQL. A model instance would cost more than its call."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -36,14 +36,20 @@ def _second(timestamp: int) -> str:
 
 
 def moment(timestamp: float) -> str:
-    """UTC without a zone: how Django stores it in SQLite, and its PostgreSQL session's zone."""
+    """Formats a Unix time as UTC without an offset.
+
+    Django stores times that way in SQLite, and its PostgreSQL sessions are in UTC.
+    """
     whole = int(timestamp)
-    # Never zero, which Django would spell without a fraction and then fail to find.
+    # The fraction is never zero: Django omits a zero fraction, so its queries would miss the row.
     return f"{_second(whole)}.{int((timestamp - whole) * 1e6) or 1:06d}"
 
 
 def _insert_from_json(model: type[Model], names: tuple[str, ...]) -> str:
-    """The rows come as one value, since SQLite would keep a statement for each number of them."""
+    """Returns an INSERT that reads its rows from one JSON parameter.
+
+    With a parameter for each value, SQLite would cache a statement for each number of rows.
+    """
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     cell = "json_extract(value, '$[{}]')" if EMBEDDED else "(value->>{})::{}"
     cells = (cell.format(place, field.db_type(connection)) for place, field in enumerate(fields))
@@ -56,7 +62,10 @@ def _insert_from_json(model: type[Model], names: tuple[str, ...]) -> str:
 
 
 def _write(statement: str, rows: Iterator[tuple[Any, ...]]) -> None:
-    """Rows are made a statement's worth at a time, so the event loop gets its turn in between."""
+    """Runs the statement on the rows in chunks.
+
+    Each chunk is built only when needed, so that the event loop can run in between.
+    """
     with connection.cursor() as cursor:
         while chunk := list(islice(rows, _ROWS_A_STATEMENT)):
             cursor.execute(statement, [orjson.dumps(chunk).decode()])

@@ -1,4 +1,4 @@
-"""Streams events and calls as CSV or JSON Lines, in flat memory."""
+"""Streams events and calls as CSV or JSON Lines, in constant memory."""
 
 import csv
 import heapq
@@ -20,12 +20,15 @@ CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
 _PAGE = 2000
 
 Row = dict[str, Any]
-# Gives the name of each credential among some ids.
+# Maps credential ids to their names.
 Names = Callable[[set[str]], dict[str, str]]
 
 
 def _pages(query: QuerySet[Any, Any], names_of: Names) -> Iterator[Row]:
-    """By key rather than by cursor, so that a slow reader holds no transaction open."""
+    """Yields the query's rows, a page at a time.
+
+    It pages by key and not with a cursor, so that a slow reader holds no transaction open.
+    """
     rest = query = query.order_by("at", "pk")
     while page := list(rest[:_PAGE]):
         last = page[-1]
@@ -55,14 +58,14 @@ def rows(events: QuerySet[Event], calls: QuerySet[Call], names_of: Names) -> Ite
 
 
 def _as_text_cell(value: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads it."""
+    """Prefixes an apostrophe to text that a spreadsheet would otherwise run as a formula."""
     starts_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if starts_formula else value
 
 
 def _csv(lines: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
-    # Quoted throughout, or a spreadsheet that splits on semicolons would find cells inside ours.
+    # Quote every cell, or a spreadsheet that splits on semicolons would split inside them.
     csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_as_text_cell, line) for line in lines)
     return buffer.getvalue().encode()
 

@@ -27,7 +27,7 @@ def observe(tool: str, outcome: str, reason: str, seconds: float) -> None:
 
 
 def share_between_children(port: int) -> None:
-    """Any of the web processes may get the scrape, so they count into files that all can read."""
+    """Makes the web processes keep their counters in shared files, since any may get the scrape."""
     if settings.METRICS_TOKEN:
         folder = settings.DATA_DIR / "metrics" / str(port)
         shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Answers how and when a credential was used, from the daily tallies."""
+"""Queries on the daily tallies: how and when a credential was used."""
 
 from datetime import date, datetime, timedelta
 
@@ -27,7 +27,7 @@ def first_use(credential_id: str) -> datetime | None:
 
 
 def last_use_of_row() -> Subquery:
-    """For annotating a query of credentials."""
+    """Returns a subquery for the time of last use, with which to annotate credentials."""
     return Subquery(_newest_first(OuterRef("pk"), ANY_REQUEST).values("last_at")[:1])
 
 

@@ -1,4 +1,4 @@
-"""Lets the requests of one moment share a single trip to the database or to Redis."""
+"""Batches concurrent look-ups into one round trip to the database or to Redis."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -9,7 +9,10 @@ _Value = TypeVar("_Value")
 
 
 class Batcher(Generic[_Key, _Value]):
-    """A trip starts only after those it serves have asked, so nobody gets a stale answer."""
+    """Collects the keys that callers ask for, and fetches them in one call.
+
+    A fetch starts only after all its callers have asked, so none gets a stale value.
+    """
 
     def __init__(self, fetch: Callable[[list[_Key]], Awaitable[Sequence[_Value]]]) -> None:
         self._fetch = fetch

@@ -8,7 +8,10 @@ from django.utils.crypto import salted_hmac
 
 
 def digest(secret: str) -> str:
-    """A fast hash is enough for random secrets, and does not depend on the secret key."""
+    """Returns the SHA-256 of a secret, in hexadecimal.
+
+    A fast hash is enough for random secrets, and this one does not depend on the secret key.
+    """
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -21,7 +24,7 @@ def _cipher(purpose: str) -> Fernet:
 
 
 def encrypt(text: str, purpose: str = "encryption") -> str:
-    """Each purpose has its own key, so a value made for one cannot be passed off as another."""
+    """Encrypts text with a key derived for `purpose`, so that no other purpose can decrypt it."""
     return _cipher(purpose).encrypt(text.encode()).decode()
 
 

@@ -21,7 +21,8 @@ from studio.core.turns import Turns
 
 _T = TypeVar("_T")
 
-# Not a broken constraint, which is a bug. A missing table or right is a ProgrammingError.
+# The errors that mean an outage. A violated constraint is a bug, so it is not among them.
+# ProgrammingError covers a missing table or privilege.
 UNAVAILABLE: tuple[type[Exception], ...] = (
     OperationalError,
     InterfaceError,
@@ -39,7 +40,7 @@ if not EMBEDDED:
     # The event loop's own connection raises the driver's errors, not Django's.
     UNAVAILABLE += (psycopg.OperationalError, psycopg.InterfaceError, psycopg.ProgrammingError)
 
-# For reads. A write can wait long for a lock, so writes have threads of their own.
+# The threads for reads. Writes have their own, since a write can wait long for a lock.
 _threads = ThreadPoolExecutor(8, thread_name_prefix="database")
 _write_threads = ThreadPoolExecutor(6, thread_name_prefix="writer")
 _write_turns = Turns(6, each=3)
@@ -61,7 +62,10 @@ def outage(error: BaseException) -> str:
 
 @contextmanager
 def recycled_connection() -> Iterator[None]:
-    """Outside a request nobody else returns a thread's connection, or drops a broken one."""
+    """Releases the thread's database connection after the block, or drops it if it is broken.
+
+    Django does this by itself only around a request.
+    """
     try:
         yield
     finally:
@@ -78,7 +82,8 @@ async def write_in_thread(work: Callable[[], _T], owner_id: int) -> _T:
         try:
             return await asyncio.shield(writing)
         except asyncio.CancelledError:
-            # A thread cannot be cancelled, so a caller who hangs up holds their turn until it ends.
+            # A thread cannot be cancelled, so a cancelled caller keeps its slot until the write
+            # ends.
             with anyio.CancelScope(shield=True):
                 await asyncio.gather(writing, return_exceptions=True)
             raise

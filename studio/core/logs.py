@@ -1,11 +1,12 @@
-"""The log format, and the last guard against a secret in a log line."""
+"""Formats log lines, and redacts any secret that reaches one."""
 
 import json
 import logging
 import re
 from datetime import UTC, datetime
 
-# A capital or a long run of letters, which a name like stk_backup_for_production has not.
+# Requires a capital or 16 letters and digits in a row, so that a name like
+# stk_backup_for_production is not taken for a secret.
 LOOKS_RANDOM = r"(?=[\w-]{0,60}(?:[A-Z]|[a-z0-9]{16}))"
 _SECRETS = re.compile(rf"\b(st[kars]_{LOOKS_RANDOM}|signature=|token=)[\w:.%-]{{20,}}")
 

@@ -1,4 +1,4 @@
-"""Sends mail when a mail server is set, and remembers for admins when that fails."""
+"""Sends mail if a mail server is set, and keeps the latest failure for admins to see."""
 
 import logging
 import smtplib
@@ -42,7 +42,7 @@ def last_failure() -> Failure | None:
 
 
 def _cause(error: OSError) -> str:
-    """Not the error's own text, which can quote an address or a login."""
+    """Describes a mail error without its own text, which can quote an address or a login."""
     if is_bad_certificate(error):
         return "the mail server's certificate is not trusted"
     if isinstance(error, smtplib.SMTPAuthenticationError):
@@ -64,13 +64,13 @@ def _noting_failure() -> Iterator[None]:
 
 
 def require_reachable() -> None:
-    """Signs in to the mail server and sends nothing."""
+    """Raises `NotSent` unless it can connect and sign in to the mail server. Sends nothing."""
     with _noting_failure(), get_connection():
         pass
 
 
 def deliver(message: EmailMessage) -> None:
-    """Raises `NotSent` unless the mail server takes it. Call it outside any transaction."""
+    """Sends a message, or raises `NotSent`. Call it outside any transaction."""
     with _noting_failure():
         message.send()
     with suppress(*UNAVAILABLE):

@@ -19,7 +19,7 @@ BAD_CERTIFICATE = (
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    """Trusts the system's authorities, and those in STUDIO_CA_FILE."""
+    """Returns a TLS context that trusts the system's authorities and those in STUDIO_CA_FILE."""
     context = httpx2.create_ssl_context()
     if settings.CA_FILE:
         context.load_verify_locations(settings.CA_FILE)
@@ -38,7 +38,10 @@ def is_proxied(url: str) -> bool:
 
 
 def is_bad_certificate(error: BaseException | None) -> bool:
-    """Each library wraps OpenSSL's error in its own, and some keep only the text."""
+    """Whether the error, or any of its causes, is a failed certificate check.
+
+    It matches the text, since each library wraps OpenSSL's error and some keep only that.
+    """
     while error and "CERTIFICATE_VERIFY_FAILED" not in str(error):
         error = error.__cause__ or error.__context__
     return error is not None

@@ -1,4 +1,4 @@
-"""Runs a chore again and again on a thread of its own."""
+"""Runs a function at a fixed interval in its own thread."""
 
 import logging
 import threading
@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 class Periodic:
-    """A failed round is logged and the next one still runs, so an outage heals by itself."""
+    """A repeating background task. A failed run is logged, and the next one still happens."""
 
     def __init__(
         self, chore: Callable[[], object], seconds: float, *, at_once: bool = True

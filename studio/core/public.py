@@ -1,4 +1,4 @@
-"""Where this installation is reached, and by whom."""
+"""This installation's public URL, and the hosts and origins that count as its own."""
 
 import ipaddress
 from functools import lru_cache
@@ -22,7 +22,7 @@ def is_loopback(url: str) -> bool:
 
 @lru_cache(maxsize=64)
 def base_url(host: str = "") -> str:
-    """The public URL. Until one is configured, whichever loopback name the visitor used."""
+    """Returns the public URL or, if none is configured, the loopback host that the visitor used."""
     if host and not settings.CONFIGURED_URL:
         return f"http://{host}"
     return settings.PUBLIC_URL

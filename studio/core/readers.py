@@ -1,4 +1,4 @@
-"""The event loop's own database connection, for reads that are quicker than a hop to a thread."""
+"""The event loop's own database connection, for reads that cost less than a switch of threads."""
 
 import asyncio
 import sqlite3
@@ -15,7 +15,10 @@ Rows = list[tuple[Any, ...]]
 
 
 class _SQLiteReader:
-    """It does not yield, but a WAL read waits for no writer."""
+    """Reads SQLite on the event loop.
+
+    It blocks, but in WAL mode a read never waits for a writer.
+    """
 
     @cached_property
     def _database(self) -> sqlite3.Connection:
@@ -42,7 +45,7 @@ class _PostgreSQLReader:
         try:
             return await self._fetch(database, sql, parameters)
         except OperationalError:
-            # An idle connection learns only now that the server has restarted.
+            # The server may have restarted while the connection was idle, so reconnect.
             await database.close()
             return await self._fetch(await self._connected(), sql, parameters)
 
@@ -56,7 +59,7 @@ class _PostgreSQLReader:
 
         async with self._connecting:
             if self._database is None or self._database.closed:
-                # Prepared, since planning a join takes longer than running it.
+                # Statements are prepared, since planning a join takes longer than running it.
                 options: Any = connection.get_connection_params()
                 options |= {"cursor_factory": AsyncCursor, "prepare_threshold": 0}
                 self._database = await AsyncConnection.connect(**options, autocommit=True)

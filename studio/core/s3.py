@@ -37,7 +37,10 @@ class Storage(S3Storage):
         )
 
     def stream(self, name: str, wanted_range: str) -> Part:
-        """Passed through rather than linked to, so that a link still dies with its credential."""
+        """Streams a file, or a range of it, from S3.
+
+        We proxy it and do not redirect, so that a link stops working when its credential does.
+        """
         options = {"Range": wanted_range} if _ONE_RANGE.fullmatch(wanted_range) else {}
         try:
             reply = self.bucket.Object(posixpath.join(self.location, name)).get(**options)  # type: ignore[attr-defined]

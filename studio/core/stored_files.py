@@ -1,4 +1,4 @@
-"""How a view answers with a stored file: it names it, and the ASGI layer streams it."""
+"""Responses for stored files: the view names the file, and the ASGI layer streams it."""
 
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
@@ -9,7 +9,7 @@ _NO_SCRIPT = "default-src 'none'; media-src 'self'; sandbox allow-same-origin"
 
 
 def file_response(name: str, content_type: str, filename: str, *, attach: bool) -> HttpResponse:
-    # SVG can hold script, so it is never opened as a page, and nothing here may run any.
+    # SVG can hold script, so it is always a download. No stored file may run script.
     attach = attach or content_type == "image/svg+xml"
     return HttpResponse(
         content_type=content_type,

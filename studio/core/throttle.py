@@ -1,4 +1,4 @@
-"""Counts requests by the minute, on the event loop, across every process that serves them."""
+"""Rate limiting: counts requests in one-minute windows, shared by all web processes."""
 
 import asyncio
 import math
@@ -33,7 +33,7 @@ return counted
 """
 
 _file_thread = ThreadPoolExecutor(1, thread_name_prefix="throttle")
-# In the order in which the windows began, so the ended ones are at the front.
+# Ordered by start time, so the expired windows are at the front.
 _windows: dict[str, list[Any]] = {}
 
 
@@ -67,7 +67,8 @@ def _add_to_file(names: list[str]) -> list[Count]:
     )
     with _counts_file() as counts:
         counts.execute("DELETE FROM counts WHERE ends <= ?", [now])
-        # After the clock is set back. The slack is for a process that read it a little later.
+        # Drop windows that end too far ahead, as they do after the clock is set back. The 5 seconds
+        # allow for a process that read the clock a little later.
         counts.execute("DELETE FROM counts WHERE ends > ?", [now + WINDOW_SECONDS + 5])
         return [
             counts.execute(add_one, [name, now, WINDOW_SECONDS]).fetchall()[0] for name in names
@@ -93,7 +94,7 @@ async def _count_in_redis(names: list[str]) -> list[Count]:
 
 
 def _shared_counter() -> Batcher[str, Count] | None:
-    """None for a lone web process, which has nobody to agree with."""
+    """Returns the counter that web processes share, or None if this is the only process."""
     if settings.REDIS_URL:
         return Batcher(_count_in_redis)
     return Batcher(_count_in_file) if os.environ.get(WEB_PROCESSES_VARIABLE, "1") != "1" else None
@@ -107,10 +108,13 @@ def _wait(count: Count, limit: int) -> int:
 
 
 def local_seconds_to_wait(name: str, limit: int) -> int:
-    """Counts one request under `name`, in this process. Zero means that it is within the limit."""
+    """Counts a request in this process alone.
+
+    Returns the seconds to wait, or 0 if it is allowed.
+    """
     return _wait(_count_in_memory(name), limit)
 
 
 async def seconds_to_wait(name: str, limit: int) -> int:
-    """The same, counted across all processes."""
+    """Counts a request across all processes. Returns the seconds to wait, or 0 if it is allowed."""
     return _wait(await _batches.ask(name) if _batches else _count_in_memory(name), limit)

@@ -1,4 +1,4 @@
-"""A fair queue on the event loop: a few slots, which the people waiting get in turn."""
+"""A fair semaphore for the event loop, which shares a few slots between people."""
 
 import asyncio
 from collections.abc import AsyncIterator, Hashable
@@ -7,7 +7,10 @@ from weakref import WeakValueDictionary
 
 
 class Turns:
-    """One person holds at most `each` slots, and queues for the rest behind their own requests."""
+    """Limits concurrency to `slots` in all, and to `each` for one person.
+
+    A person's further requests wait behind their own, so that they do not hold up other people.
+    """
 
     def __init__(self, slots: int, each: int) -> None:
         self._slots = asyncio.Semaphore(slots)

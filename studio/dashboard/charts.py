@@ -1,4 +1,4 @@
-"""The bars of a credential's daily charts."""
+"""Computes the bars of a credential's daily charts."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta

@@ -1,4 +1,7 @@
-"""Sends a person to sign in or prove who they are, and back to the page and the text they had."""
+"""Redirects a person to sign in or reauthenticate, and then restores their page and form input.
+
+That round trip is a detour, and the saved input is a draft.
+"""
 
 import re
 from datetime import timedelta
@@ -18,13 +21,13 @@ from studio.dashboard.forms.shown import digest_of
 from studio.dashboard.submit_once import allow_repeat
 from studio.dashboard.views.errors import message_page
 
-# Cookies, since a session does not survive signing out or a password link.
+# These are cookies because a session does not survive signing out or using a password link.
 _RETURN_COOKIE = "studio_return"
 _DRAFT_COOKIE = "studio_draft"
 _KEPT_FOR = timedelta(hours=1)
-# Anyone can leave one, so it is bounded.
+# Anyone can store a draft without signing in, so its size is limited.
 _LARGEST_ANONYMOUS_DRAFT = 2**18
-# Those forms hold passwords and codes, which are never kept.
+# Forms under these paths hold passwords and codes, so they get no draft.
 _PASSWORD_PATHS = ("/accounts/", "/setup", "/welcome")
 _ORIGIN = re.compile(r"^\w+://[^/]*")
 
@@ -35,7 +38,10 @@ def _cookie_options() -> dict[str, Any]:
 
 
 def author_of(request: HttpRequest) -> str:
-    """Returns what a form carries, so that its draft is shown only to the person who typed it."""
+    """Returns a digest of the signed-in person, for a form's hidden `author` field.
+
+    It makes sure that a draft is shown only to the person who typed it.
+    """
     return digest_of("author", request.user.pk)
 
 
@@ -44,7 +50,7 @@ def _address(request: HttpRequest) -> str:
 
 
 def _keep_draft(request: HttpRequest, response: HttpResponse) -> None:
-    """Stores what was posted as a session of its own, which is encrypted and expires."""
+    """Saves the posted form as a draft, in a separate session that is encrypted and expires."""
     if "author" not in request.POST or request.path.startswith(_PASSWORD_PATHS):
         return
     fields = request.POST.urlencode()
@@ -60,7 +66,7 @@ def _keep_draft(request: HttpRequest, response: HttpResponse) -> None:
 
 
 def take_draft(request: HttpRequest) -> QueryDict | None:
-    """Returns, once, what this person posted to this very address before a detour."""
+    """Returns and deletes the draft that this person posted to this URL before a detour."""
     if _DRAFT_COOKIE not in request.COOKIES or "HX-Request" in request.headers:
         return None
     draft = SessionStore(request.COOKIES[_DRAFT_COOKIE])
@@ -98,7 +104,7 @@ def detour(request: HttpRequest, via: str) -> HttpResponse:
     """Redirects to the page at `via`, and remembers where the person was going."""
     page = _interrupted_page(request)
     response = redirect(f"{via}?{urlencode({'next': page}, safe='/')}")
-    # Not for a picture, or for a poll in a forgotten tab.
+    # Remember only a page that the person opened, not an image or a background tab's poll.
     opened = request.headers.get("Sec-Fetch-Dest", "document") == "document"
     if page != "/" and page == request.get_full_path() and (opened or request.method == "POST"):
         response.set_signed_cookie(_RETURN_COOKIE, page, _RETURN_COOKIE, **_cookie_options())
@@ -110,7 +116,7 @@ def detour(request: HttpRequest, via: str) -> HttpResponse:
 def return_page(request: HttpRequest) -> str:
     """Returns the page that a detour interrupted, or "" if there is none."""
     page = request.get_signed_cookie(_RETURN_COOKIE, "", _RETURN_COOKIE, _KEPT_FOR) or ""
-    # Someone else may have left it in this browser.
+    # An admin who used this browser earlier may have left the cookie.
     forbidden = page.startswith("/admin/") and not getattr(request.user, "is_admin", False)
     return "" if forbidden else page
 
@@ -121,7 +127,10 @@ def forget_once_returned(request: HttpRequest, response: HttpResponse) -> None:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """Shows one of our own forms again after a sign-in in another tab has outdated its token."""
+    """Handles a CSRF failure.
+
+    If a sign-in in another tab has outdated the token of one of our forms, shows that form again.
+    """
     ours = is_our_origin(request.headers.get("Origin", ""))
     signed_in_since = request.user.is_authenticated and request.path == reverse("account_login")
     if not ((ours or signed_in_since) and settings.CSRF_COOKIE_NAME in request.COOKIES):

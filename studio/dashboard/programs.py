@@ -1,4 +1,4 @@
-"""The smallest program in each framework that connects and prints its tools.
+"""Sample programs, one for each framework, that connect and print their tools.
 
 Each reads its key from the environment, since source files get committed.
 """

@@ -1,4 +1,4 @@
-"""Searches that may hold a pasted secret: keeping it out of the URL, and finding its credential."""
+"""Finds the credential of a secret pasted into a search, and keeps the secret out of URLs."""
 
 import re
 
@@ -14,7 +14,8 @@ from studio.dashboard.submit_once import allow_repeat
 from studio.errors import Refusal
 from studio.oauth.models import AccessToken, RefreshToken
 
-# Whole ones first, since a browser may join pasted lines. A shorter piece helps nobody guess.
+# Whole secrets are matched first, since a browser may join pasted lines. A piece under 20
+# characters is not matched: it is too short to help anyone guess the rest.
 _SECRET = re.compile(
     keyformat.PATTERN.pattern + rf"|st[ar]_[\w-]{{43}}|\bst[kars]_{LOOKS_RANDOM}[\w-]{{20,}}"
 )
@@ -24,7 +25,7 @@ _LONGEST_SEARCH = 2500
 
 
 def _stand_in(secret: str) -> str:
-    """Returns its credential's id or, for an unknown secret, the little that may be shown."""
+    """Returns what replaces a secret in a URL: its credential's id or, if unknown, a fragment."""
     hashed = digest(secret)
     for found in (
         KeySecret.objects.filter(pk=hashed),
@@ -51,9 +52,9 @@ def _without_secrets(text: str) -> str:
 
 
 def redirect_search(request: HttpRequest) -> HttpResponse | None:
-    """Returns a redirect to the same search as a URL without secrets, unless it is one already.
+    """Returns a redirect to the same search as a GET without secrets, or None if it is one already.
 
-    Search forms are posted for this reason.
+    Search forms use POST so that a pasted secret never reaches a URL.
     """
     posted = request.method == "POST"
     if not (posted or any(map(_SECRET.search, map(str, request.GET.values())))):
@@ -68,7 +69,7 @@ def redirect_search(request: HttpRequest) -> HttpResponse | None:
 
 
 def by_identifiers(text: str) -> Q | None:
-    """Matches credentials by a list of ids and key fragments. None if the text is not one."""
+    """Returns a filter for a list of ids and key fragments, or None for any other text."""
     words = split_words(text)
     if not (words and all(map(_IDENTIFIER.fullmatch, words))):
         return None
@@ -81,7 +82,7 @@ def by_identifiers(text: str) -> Q | None:
             secrets |= Q(fragment__startswith=keyformat.head(word))
     if secrets:
         found |= Q(pk__in=KeySecret.objects.filter(secrets).values("credential_id"))
-    # A name can begin as a key does.
+    # A credential's name may start with a key's prefix too.
     could_be_a_name = "…" not in text and not ID_PATTERN.search(text)
     return found | by_name(text) if could_be_a_name else found
 

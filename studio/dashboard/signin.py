@@ -83,7 +83,7 @@ class AccountAdapter(DefaultAccountAdapter):
         return not _signed_in_recently(self.request)
 
     def get_reauthentication_methods(self, user: Any) -> list[dict[Any, Any]]:
-        # With single sign-on alone, the only proof is to go through it again.
+        # Someone who has only single sign-on reauthenticates by signing out and in again.
         again = {"id": "sign_in", "description": "Sign in again", "url": reverse("account_logout")}
         return super().get_reauthentication_methods(user) or [again]
 
@@ -125,7 +125,7 @@ def _signed_in_recently(request: Any) -> bool:
 
 
 def confirm_identity(request: HttpRequest) -> HttpResponse | None:
-    """Returns a detour to prove who they are, unless they did so lately."""
+    """Returns a redirect to reauthenticate, or None if the person signed in recently."""
     if _signed_in_recently(request):
         return None
     page = get_adapter(request).get_reauthentication_methods(request.user)[0]["url"]
@@ -143,7 +143,7 @@ def confirming_identity(view: Callable[..., HttpResponse]) -> Callable[..., Http
 class _PasswordResetView(account_views.PasswordResetView):
     def form_valid(self, form: Any) -> HttpResponse:
         try:
-            # For any address, so that an outage does not tell which ones have an account.
+            # Checked for every address, so that a mail outage does not reveal who has an account.
             mail.require_reachable()
             response: HttpResponse = super().form_valid(form)
         except mail.NotSent as failure:

@@ -22,20 +22,23 @@ _PROOFS = ("email_verified", "xms_edov")
 
 
 def _answers(claims: Claims) -> list[bool]:
-    """Whether each proof that is present says yes. A spelling that we do not know is a no."""
+    """Returns, for each verification claim that is present, whether it is true.
+
+    An unknown spelling counts as false.
+    """
     present = [claims[name] for name in _PROOFS if claims.get(name) is not None]
     return [str(value).lower() in ("true", "1") for value in present]
 
 
 def _address_in(claims: Claims) -> str:
     address = claims.get("email")
-    # That sign's lower case is a plain "k", which would make it somebody else's address.
+    # The Kelvin sign lower-cases to a plain "k", which would give somebody else's address.
     return address.lower() if isinstance(address, str) and "\N{KELVIN SIGN}" not in address else ""
 
 
 @dataclass(frozen=True)
 class _Statement:
-    """What the provider said of a person, in its two places."""
+    """The provider's claims about a person, from the userinfo response and the ID token."""
 
     userinfo: Claims
     id_token: Claims
@@ -59,14 +62,17 @@ class _Statement:
             return "no_address"
         if not all(answer for claims in places for answer in _answers(claims)):
             return "unverified"
-        # A yes counts only for the address that came with it.
+        # A verification claim counts only for the address in the same set of claims.
         proven = any(_answers(claims) for claims in places if _address_in(claims) == self.address)
         trusted = self.address.rpartition("@")[2] in settings.OIDC_TRUSTED_DOMAINS
         return "verified" if proven or trusted else "not_vouched_for"
 
 
 def _turn_away(request: HttpRequest, said: _Statement) -> NoReturn:
-    """Tells whether an address was invited only to someone who is known to own it."""
+    """Ends the sign-in with a 403 page that gives the reason.
+
+    The page reveals whether an address was invited only if the address is verified.
+    """
     context = {"verdict": said.verdict, "address": said.address}
     raise ImmediateHttpResponse(render(request, "account/signup_closed.html", context, status=403))
 
@@ -87,7 +93,8 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         said, person = _Statement.of(sociallogin), sociallogin.user
         if said.verdict == "two_people":
             _turn_away(request, said)
-        # django-allauth would link a closed account before it refused it.
+        # Refuse a deactivated account here: django-allauth would link it first and refuse it
+        # afterwards.
         if sociallogin.is_existing and not person.is_active:
             closed = get_account_adapter(request).respond_user_inactive(request, person)
             raise ImmediateHttpResponse(closed)
@@ -103,7 +110,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         exception: Exception | None = None,
         extra_context: Any = None,
     ) -> None:
-        # Without a state, this is not the answer to a sign-in that began here.
+        # Without a state, the request is not the callback of a sign-in that began here.
         if "state" in (extra_context or {}):
             reported = [request.GET.get(name) for name in ("error", "error_description")]
             cause = (exception.__cause__ or exception) if exception else reported

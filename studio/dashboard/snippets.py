@@ -1,4 +1,4 @@
-"""What to paste into each assistant or framework, with a key or for OAuth."""
+"""Configuration snippets for each assistant and framework, with a key or for OAuth."""
 
 import base64
 import json
@@ -16,7 +16,7 @@ class Snippet:
     client: str
     steps: str
     text: str
-    # Never with a key in it.
+    # Never contains a key.
     install_link: str = ""
     # Commands for a terminal, which come before the steps.
     set_up: str = ""
@@ -33,7 +33,7 @@ def _claude_desktop(url: str, key: str) -> str:
         arguments.append("--allow-http")
     if not key:
         return _json("mcpServers", {"command": "npx", "args": arguments})
-    # With no space in it, since some clients split arguments on spaces.
+    # The argument has no space in it, since some clients split arguments on spaces.
     arguments += ["--header", "Authorization:${STUDIO_AUTH}"]
     environment = {"STUDIO_AUTH": f"Bearer {key}"}
     return _json("mcpServers", {"command": "npx", "args": arguments, "env": environment})

@@ -33,7 +33,7 @@ def allow_repeat(request: HttpRequest) -> None:
 
 
 def _is_a_form(request: HttpRequest) -> bool:
-    # The cookie is checked first, so that a program's body is left unread.
+    # Check the cookie first, so that the body of a request that is not from a browser stays unread.
     from_a_page = request.method == "POST" and settings.CSRF_COOKIE_NAME in request.COOKIES
     return from_a_page and not wants_preview(request) and "csrfmiddlewaretoken" in request.POST
 
@@ -80,7 +80,11 @@ def _first_response(request: HttpRequest, fingerprint: str) -> HttpResponse:
 
 
 def submit_once(get_response: Handler) -> Handler:
-    """It wraps the session and CSRF middleware, so that a repeat gets their cookies too."""
+    """Returns the middleware.
+
+    Install it outside the session and CSRF middleware, so that a replayed response has their
+    cookies.
+    """
 
     def respond(request: HttpRequest) -> HttpResponse:
         if not _is_a_form(request):
@@ -92,7 +96,8 @@ def submit_once(get_response: Handler) -> Handler:
         except UNAVAILABLE as error:
             return errors.unavailable(error)
         response = get_response(request)
-        # After a crash nobody knows what was done, so that is not tried again.
+        # A refused form may be sent again, but not after a 500, which may have done part of the
+        # work.
         declined = response.status_code >= 400 and response.status_code != 500
         refused = declined or _REPEATABLE in request.META
         # The response may show a secret, so it must go out even if it cannot be recorded.

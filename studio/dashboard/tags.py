@@ -49,7 +49,10 @@ def status(word: str) -> str:
 
 @register.filter
 def state(credential: Any) -> str:
-    """The status of a credential from `with_last_use`, which tells a leak from an expiry."""
+    """Renders a credential's status badge, showing a leak as such and not as an expiry.
+
+    The credential must come from `with_last_use`.
+    """
     leaked = credential.newest_secret_leaked and not credential.revoked_at
     return status("leaked" if leaked else credential.status)
 
@@ -83,7 +86,7 @@ def pretty_json(value: Any) -> str:
 
 @register.filter
 def is_host_name(host: str) -> bool:
-    """Browsers refuse passkeys on an IP address."""
+    """Whether the host is a name and not an IP address, on which browsers refuse passkeys."""
     return parse_address(host_name(host).strip("[]")) is None
 
 
@@ -108,14 +111,14 @@ def lines(texts: list[str]) -> str:
 
 @register.simple_tag(takes_context=True)
 def waiting_page(context: template.Context) -> str:
-    """The page that a required second factor held up, once there is one."""
+    """Returns the page to go on to once the required second factor is set up, and until then ""."""
     page = detours.return_page(context["request"])
     return page if page and not lacks_second_factor(context["user"]) else ""
 
 
 @register.simple_tag(takes_context=True)
 def gallery_filters(context: template.Context) -> str:
-    """The query that leads back to the gallery as it was filtered."""
+    """Returns the query string of the gallery's current filters."""
     return gallery_query(context["request"])
 
 

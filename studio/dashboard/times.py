@@ -30,7 +30,7 @@ def _time_element(moment: datetime, words: str) -> str:
 
 
 def _rounded(span: timedelta) -> str:
-    """To the nearest unit, so that seven days less a second is still seven days."""
+    """Formats a duration to the nearest unit, so that seven days less a second is seven days."""
     count, unit = round(span / timedelta(minutes=1)), "minute"
     if count >= 60:
         count, unit = round(span / timedelta(hours=1)), "hour"
@@ -40,7 +40,7 @@ def _rounded(span: timedelta) -> str:
 
 
 def ago(moment: datetime | None, otherwise: str = "Never") -> str:
-    """Returns how far off a moment is or, beyond two weeks, its date."""
+    """Formats a time relative to now or, beyond two weeks, as a date."""
     if not moment:
         return otherwise
     past, local = timezone.now() - moment, timezone.localtime(moment)

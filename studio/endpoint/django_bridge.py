@@ -1,4 +1,4 @@
-"""Hands a request to Django's threads, but only once all of its body has arrived."""
+"""Reads a request's whole body on the event loop, and then runs Django on it in a thread."""
 
 import io
 from contextlib import nullcontext, suppress
@@ -23,7 +23,7 @@ _FRAMING = (b"content-length", b"transfer-encoding")
 
 
 def _refusal(request: edge.Inbound, refused: bodies.BodyRefused) -> Response:
-    # A stalled sender's connection is of no more use.
+    # Close the connection of a sender that stalled.
     headers = {"Connection": "close"} if refused.status == 408 else {}
     if "text/html" not in request.headers.get("accept", "") and "hx-request" not in request.headers:
         return JSONResponse({"error": str(refused)}, refused.status, headers)
@@ -33,7 +33,10 @@ def _refusal(request: edge.Inbound, refused: bodies.BodyRefused) -> Response:
 
 
 def _with_length(scope: Scope, size: int) -> Scope:
-    """Django reads no body without Content-Length, and some clients send theirs in chunks."""
+    """Returns the scope with a Content-Length header.
+
+    Django reads no body without one, and some clients send theirs in chunks.
+    """
     others = [header for header in scope["headers"] if header[0] not in _FRAMING]
     return {**scope, "headers": [*others, (b"content-length", b"%d" % size)]}
 
@@ -42,7 +45,8 @@ class DjangoBridge:
     def __init__(self) -> None:
         # Django's ASGI handler is several times slower, and reads a file response whole.
         handler: Any = WSGIHandler()
-        # Apart, so that writers who wait for a lock hold up no page and no download.
+        # Reads and writes have separate threads, so that a wait for a lock delays no page or
+        # download.
         self._reads: Any = WSGIMiddleware(handler, workers=24)
         self._writes: Any = WSGIMiddleware(handler, workers=16)
 
@@ -64,7 +68,7 @@ class DjangoBridge:
         sender: int | str | None = request.address
         by_link = scope["path"].startswith("/uploads/")
         if by_link and (sender := await _uploader(scope)) is None:
-            # The view says why the link is dead, and needs no body for that.
+            # The link is no longer valid. The view explains why, and needs no body for that.
             nothing = bodies.replay(io.BytesIO(), receive)
             await self._writes(_with_length(scope, 0), nothing, send)
             return

@@ -1,4 +1,4 @@
-"""What every request meets first: who sent it, and whether it was meant for this host."""
+"""The first step of every request: finds the client's address, and checks the Host header."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ _EVENT_LOOP = "studio.event_loop"
 
 
 def advise(message: str, *values: object) -> None:
-    """Logs a hint about a setting. Anyone can provoke one, so there are only a few a minute."""
+    """Logs a hint about a setting, at most five times a minute, since anyone can trigger one."""
     if not throttle.local_seconds_to_wait(message, 5):
         log.warning(message, *values)
 
@@ -28,7 +28,7 @@ class Inbound:
     # Names in lower case. A repeated header's values are joined with commas.
     headers: dict[str, str]
     address: str
-    # False when a forwarding header came from a stranger: the true client is then unknown.
+    # False if an untrusted peer sent a forwarding header, so that the real client is unknown.
     address_is_certain: bool
 
     @property
@@ -51,7 +51,7 @@ def _client(peer: str, headers: dict[str, str]) -> tuple[str, bool]:
             peer,
         )
         return peer, False
-    # From the right, since a client can write whatever it likes on the left.
+    # Read from the right, since a client can put anything on the left.
     hops = [hop.strip() for hop in headers.get("x-forwarded-for", "").split(",")]
     client = next((hop for hop in reversed(hops) if not _is_trusted_proxy(hop)), hops[0])
     address = public.parse_address(client.partition("%")[0])
@@ -67,7 +67,7 @@ def read(scope: Scope) -> Inbound:
 
 
 def is_for_us(request: Inbound) -> bool:
-    """Any other name may be a page that has pointed its own DNS at this address."""
+    """Whether the Host header is one of our names. Any other may be a DNS rebinding attack."""
     host = request.headers.get("host", "")
     if public.is_our_host(host):
         return True
@@ -76,7 +76,7 @@ def is_for_us(request: Inbound) -> bool:
 
 
 def as_seen_publicly(request: Inbound) -> Scope:
-    """The request as Django should see it, whatever a proxy in between did to it."""
+    """Returns the ASGI scope for Django, with any changes that a proxy made undone."""
     scope = {
         **request.scope,
         "client": (request.address, 0),
@@ -90,7 +90,7 @@ def as_seen_publicly(request: Inbound) -> Scope:
 
 
 def seconds_to_wait(request: HttpRequest, action: str, limit: int) -> int:
-    """For a view: counts the action against the address that the request came from."""
+    """Rate-limits a view's action by client address. Returns the seconds to wait, or 0."""
     counting = throttle.seconds_to_wait(f"{action}:{request.META['REMOTE_ADDR']}", limit)
     loop = request.META["asgi.scope"][_EVENT_LOOP]
     return asyncio.run_coroutine_threadsafe(counting, loop).result()

@@ -1,4 +1,4 @@
-"""`/healthz`: whether all that a request to `/mcp` needs is working."""
+"""`/healthz`: checks everything that a request to `/mcp` depends on."""
 
 import os
 from tempfile import TemporaryFile
@@ -15,7 +15,7 @@ def _read_and_write() -> None:
     Policy.current()
     with TemporaryFile(dir=settings.WORK_DIR, buffering=0) as file:
         file.write(os.urandom(2**16))
-        # A short write is how a disk that is nearly full answers the first.
+        # On a nearly full disk the first write is only cut short. This second one raises.
         file.write(b"!")
 
 

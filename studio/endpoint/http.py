@@ -7,7 +7,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
 class _JoiningTransport:
-    """Holds a reply's head until its body comes, or until the event loop's next turn."""
+    """Buffers a reply's head until its body comes, or the loop's next iteration."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport

@@ -1,4 +1,4 @@
-"""`/metrics`, for a scraper that has STUDIO_METRICS_TOKEN. Without that setting it is not there."""
+"""`/metrics`: Prometheus metrics for a scraper with STUDIO_METRICS_TOKEN. Off if that is unset."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from studio.generations.models import UNFINISHED, Generation, Status, Worker
 
 
 class _Work:
-    """Read from the database, so these are the same on every machine."""
+    """Collects the queue and worker gauges from the database, so every machine reports the same."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         unfinished = Generation.objects.filter(status__in=UNFINISHED)

@@ -1,4 +1,4 @@
-"""A claimed generation as its engine sees it, and the lease that keeps it this worker's."""
+"""`Job`: an engine's interface to a claimed generation, and the worker's lease on it."""
 
 import errno
 import threading
@@ -28,15 +28,15 @@ _STORAGE_TRIES = 600
 
 
 class Stopped(Exception):
-    """The generation was cancelled, or another worker has it now."""
+    """Raised when the generation was cancelled, or another worker has claimed it."""
 
 
 class HandedBack(Exception):
-    """This worker is stopping, and the next one can take the job up where it is."""
+    """Raised when this worker is stopping, and another can resume the job."""
 
 
 def despite_outages(write: Callable[[], _T]) -> _T:
-    """Tries a write again and again until the database takes it."""
+    """Retries a write until the database accepts it, and returns its result."""
     while True:
         try:
             with recycled_connection():
@@ -53,13 +53,13 @@ class Job:
         self.model = model
         self.order = Order(generation.prompt, generation.aspect_ratio, generation.options)
         self.folder = folder
-        # Upright and without metadata: a JPEG if it is a photo, and otherwise a PNG.
+        # The stored input is upright and has no metadata: a JPEG for a photo, and otherwise a PNG.
         name = generation.input_file
         self.stored_input = folder / f"input{Path(name).suffix}" if name else None
-        # The format that it came in.
+        # The input's original format.
         self.input_format = generation.input_format
         self.output = folder / "output"
-        # Only for a format that cannot be told from its bytes.
+        # Set by the engine, only for a format that cannot be detected from its bytes.
         self.output_type = ""
         # Set when a job is resumed: the engine already has it.
         self.remote_id = generation.remote_id
@@ -82,7 +82,7 @@ class Job:
 
     @property
     def _only_copy(self) -> bool:
-        """Whether the engine's result can reach this attempt alone."""
+        """Whether the job was submitted with no remote id, so only this attempt gets its result."""
         return self._submitted and not self.remote_id
 
     @property
@@ -90,15 +90,16 @@ class Job:
         return max(0.0, self._deadline - time.monotonic())
 
     def check(self) -> None:
-        """Call it often. It raises once the job is cancelled or out of time."""
-        # Work that cannot be stopped or resumed is seen through, even if it was given up on.
+        """Raises if the job is cancelled or out of time. Call it often."""
+        # Work that can be neither stopped nor resumed runs to its end, even after the lease is
+        # lost.
         if self._lost.is_set() and (self._stoppable or not self._only_copy):
             raise Stopped
         if not self.seconds_left:
             raise Refusal(f"It ran past the model's time limit of {self.model.time_limit} seconds.")
 
     def sleep(self, seconds: float) -> None:
-        """Pauses. It is also where a stopping worker lets go of a job that can be resumed."""
+        """Sleeps. Raises `HandedBack` if the worker is stopping and the job can be resumed."""
         until = time.monotonic() + seconds
         while True:
             time.sleep(max(0, min(until - time.monotonic(), 0.1)))
@@ -112,7 +113,10 @@ class Job:
             raise HandedBack
 
     def submitting(self, remote_id: str = "") -> None:
-        """Call it before a request that starts work, so that it is never sent twice."""
+        """Records that work is about to be sent to the engine, so that it is never sent twice.
+
+        Call it before the request that starts the work.
+        """
         if not self._submitted:
             self._hand_back_if_stopping()
         sent = {"submitted": True, "unstoppable": not self._stoppable, "remote_id": remote_id}
@@ -122,7 +126,7 @@ class Job:
         self._submitted = True
 
     def not_submitted(self) -> None:
-        """Call it when that request certainly started nothing."""
+        """Undoes `submitting`. Call it only if the request certainly started nothing."""
         despite_outages(lambda: self._write(submitted=False, unstoppable=False, remote_id=""))
         self._submitted, self.remote_id = False, ""
 
@@ -136,7 +140,10 @@ class Job:
                     chunk = chunk[self._write_or_wait(file, chunk) :]
 
     def _write_or_wait(self, file: FileIO, chunk: bytes) -> int:
-        """Returns how much was written. A paid result waits for room, up to the time limit."""
+        """Writes a chunk, and returns the number of bytes written.
+
+        On a full disk, a result that an engine was paid for waits for room, up to the time limit.
+        """
         try:
             return file.write(chunk)
         except OSError as error:
@@ -155,7 +162,10 @@ class Job:
         return sandbox.run(function, arguments, self.folder, self.seconds_left + 1, on_tick)
 
     def store(self, path: Path, extension: str) -> str:
-        """Stores a result. One that an engine was paid for waits ten minutes for storage."""
+        """Stores a result, and returns its name.
+
+        If storage is down, a result that an engine was paid for is retried for ten minutes.
+        """
         for _ in range(_STORAGE_TRIES if self._submitted else 0):
             with suppress(files.StorageUnavailable):
                 return files.store(path, extension)

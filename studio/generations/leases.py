@@ -1,4 +1,4 @@
-"""Tells a dead worker from one that could not renew its lease, and recovers a dead one's jobs."""
+"""Recovers the jobs of dead workers, sparing live workers that could not renew their leases."""
 
 import fcntl
 from collections import Counter
@@ -18,7 +18,7 @@ from studio.generations.endings import RESULT_LOST, end_all
 from studio.generations.models import Generation, Status
 
 MOST_CRASHES = 3
-# Rounds are counted, not seconds: an outage or a pause stops them along with the renewals.
+# Count rounds and not seconds, since an outage or a pause stops both rounds and renewals.
 _SILENT_ROUNDS = 6
 
 _rounds_seen: Counter[tuple[UUID, datetime]] = Counter()
@@ -30,7 +30,10 @@ def _lock_file(generation_id: UUID) -> Path:
 
 @contextmanager
 def running_here(generation_id: UUID) -> Iterator[None]:
-    """Holds a file lock, which the system keeps for a stalled process and drops for a dead one."""
+    """Holds a file lock that marks the job as running on this machine.
+
+    The system keeps the lock for a stalled process, and releases it for a dead one.
+    """
     path = _lock_file(generation_id)
     with path.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_SH)
@@ -52,21 +55,21 @@ def _is_running_here(generation_id: UUID) -> bool:
 
 
 def _silent_leases() -> list[tuple[UUID, datetime]]:
-    """Returns the leases that stood still through enough rounds in which we could write."""
+    """Returns the leases left unrenewed for several rounds while the database took writes."""
     earlier = _rounds_seen.copy()
     # If this round fails, the counting starts again.
     _rounds_seen.clear()
     held = Generation.objects.filter(status=Status.PROCESSING)
     leases = [(pk, until) for pk, until in held.values_list("pk", "lease_until") if until]
     if unrenewed := [lease for lease in leases if lease in earlier]:
-        # The very write that its worker would have to make.
+        # Try the same write as a renewal, to prove that the worker could have made it.
         held.filter(pk=unrenewed[0][0]).update(lease_until=F("lease_until"))
     _rounds_seen.update({lease: earlier[lease] + 1 for lease in leases})
     return [lease for lease in leases if earlier[lease] >= _SILENT_ROUNDS]
 
 
 def recover_abandoned() -> None:
-    """One round: releases or fails the jobs whose worker has died."""
+    """Releases or fails the jobs whose worker has died. Each call is one round."""
     hung_before = timezone.now() - timedelta(seconds=LONGEST_TIME_LIMIT)
     for generation_id, until in _silent_leases():
         if until > hung_before and _is_running_here(generation_id):

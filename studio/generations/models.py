@@ -1,4 +1,4 @@
-"""The catalog's rows, and the job row that is the truth about each generation."""
+"""Database models for the catalog and for generations, whose rows hold all of a job's state."""
 
 import uuid
 from datetime import datetime, timedelta
@@ -58,7 +58,7 @@ class MediaModel(models.Model):
     accepts_input = models.BooleanField(default=False)
     needs_input = models.BooleanField(default=False)
     sizes: WordsField[Words] = WordsField(default=(), blank=True)
-    # Blank goes by the address.
+    # If blank, it is chosen from the engine's address.
     size_fields = models.CharField(max_length=12, choices=SizeFields, blank=True)
     # In characters. None leaves it to the engine.
     prompt_limit = models.PositiveIntegerField(null=True, blank=True)
@@ -104,23 +104,23 @@ class Generation(models.Model):
     status = models.CharField(max_length=10, choices=Status)
     progress = models.PositiveSmallIntegerField(default=0)
     error = models.CharField(max_length=500, blank=True)
-    # The engine's own words, for admins alone.
+    # The engine's own error text, shown only to admins.
     engine_error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
-    # The row stays, since the ledger and the idempotency key still refer to it.
+    # A deleted generation keeps its row, since the ledger and the idempotency key refer to it.
     deleted = models.BooleanField(default=False)
 
     idempotency_key = models.CharField(max_length=200, blank=True)
     request_digest = models.CharField(max_length=64, blank=True)
 
-    # A model's queue is served in this order, which takes people in turn.
+    # The position in its model's queue, assigned so that people take turns.
     turn = models.PositiveBigIntegerField(default=0)
-    # Rises with each claim, so that a worker that lost its lease can write nothing.
+    # Incremented by each claim, so that a worker that lost its lease can write nothing.
     attempt = models.PositiveSmallIntegerField(default=0)
     # How many of those claims ended because the worker died.
     crashes = models.PositiveSmallIntegerField(default=0)
-    # None while it is processing means that it waits for a worker to resume it.
+    # If it is None while the status is processing, the job is waiting for a worker to resume it.
     lease_until = models.DateTimeField(null=True)
     # A request may have reached the engine, so it must not be sent again.
     submitted = models.BooleanField(default=False)
@@ -178,7 +178,7 @@ class Generation(models.Model):
 
     @property
     def stage(self) -> str:
-        """Changes whenever a page that shows this generation would."""
+        """A value that changes whenever a page that shows this generation needs refreshing."""
         return f"{self.status}-{self.progress}-{self.unstoppable:d}"
 
     @property
@@ -199,7 +199,10 @@ class Generation(models.Model):
 
 
 class Font(models.Model):
-    """A font file that an admin added. In the database, every machine and backup has it."""
+    """A font file that an admin added.
+
+    It is in the database so that all machines and backups have it.
+    """
 
     id = models.CharField(primary_key=True, max_length=64)  # The SHA-256 of its content.
     family = models.CharField(max_length=100)
@@ -213,14 +216,14 @@ class Font(models.Model):
 
 
 class StorageUse(models.Model):
-    """The running sum of a person's stored inputs and outputs."""
+    """The total size of a person's stored inputs and outputs."""
 
     owner = models.OneToOneField(settings.AUTH_USER_MODEL, models.PROTECT, primary_key=True)
     bytes = models.BigIntegerField(default=0)
 
 
 class Worker(models.Model):
-    """A job worker's last sign of life."""
+    """A job worker's latest heartbeat."""
 
     name = models.CharField(primary_key=True, max_length=200)
     seen_at = models.DateTimeField()

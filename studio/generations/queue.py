@@ -1,4 +1,4 @@
-"""The Celery app. A message only says which model has work; the job row is the truth."""
+"""The Celery app. A message only says which model has work, and the database has the rest."""
 
 import logging
 from typing import Any
@@ -43,7 +43,7 @@ app.conf.update(
 
 
 def send(task: str, subject_id: str) -> None:
-    """A message that cannot be sent is no loss: the sweep sends it again."""
+    """Sends a task to the broker. A failure is harmless, since the sweep sends it again."""
     try:
         app.send_task(task, [subject_id], ignore_result=True)
     except Exception as error:

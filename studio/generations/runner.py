@@ -1,4 +1,4 @@
-"""Sees each job through its engine to an ending."""
+"""Runs each job on its engine, and records its result or failure."""
 
 import logging
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ running: set[Job] = set()
 _HEARTBEAT_SECONDS = 0.5
 _PREVIEW_SECONDS = 60
 _AUDIO_CHECK_SECONDS = 60
-# What the bytes say, and the type and extension under which we serve them.
+# Maps each detected format to the content type and extension with which we serve it.
 _OUTPUT_TYPES = {
     "image/png": ("image/png", "png"),
     "image/apng": ("image/png", "png"),
@@ -63,7 +63,7 @@ def run_jobs(model_id: str) -> None:
 
 def _fail(generation: Generation, error: str, cause: str = "") -> None:
     facts = {"generation": generation.pk, "model": generation.model_id}
-    # Not the sentence, which may quote the prompt.
+    # `error` is not logged, since it may quote the prompt.
     message = "Generation %s on %s failed. %s"
     log.info(message, generation.pk, generation.model_id, cause, extra={"facts": facts})
     failure = {"error": error[:500], "engine_error": cause}
@@ -85,7 +85,7 @@ def _run(generation: Generation, model: MediaModel) -> None:
     except Stopped:
         pass
     except UNAVAILABLE:
-        # From an engine's own query. The sweep will decide what is safe to do.
+        # A database error in the engine's own query. Leave the job for the sweep to recover.
         raise
     except EngineFailure as failure:
         _fail(generation, str(failure), for_admins(model, generation.prompt, failure.cause))
@@ -100,7 +100,7 @@ def _run(generation: Generation, model: MediaModel) -> None:
 
 @contextmanager
 def _holding(generation: Generation, listing: Listing) -> Iterator[Job]:
-    """Gives the job a folder, and shows that it is alive until the block ends."""
+    """Yields a `Job` with a scratch folder, and marks it as running until the block ends."""
     with files.scratch() as folder, leases.running_here(generation.pk):
         job = Job(generation, listing.model, folder, stoppable=listing.engine.stoppable)
         running.add(job)
@@ -139,14 +139,17 @@ def _produce(generation: Generation, listing: Listing) -> bool:
 
 
 def _require_samples(job: Job) -> None:
-    """Refuses empty audio. A check that cannot finish does not cost the result."""
+    """Refuses audio without samples. If the check cannot finish, the audio is accepted."""
     with suppress(sandbox.Exhausted, OSError):
         check = "studio.generations.media.audio:require_samples"
         sandbox.run(check, {"source": job.output.name}, job.folder, _AUDIO_CHECK_SECONDS)
 
 
 def _stored_preview(job: Job, content_type: str) -> str:
-    """Returns its name, or "" if none can be had. Only a damaged image is refused."""
+    """Stores the output's preview and returns its name, or "" if none can be made.
+
+    It raises a refusal only for a damaged image.
+    """
     preview = job.folder / PREVIEW_FILE
     with suppress(sandbox.Exhausted, files.StorageUnavailable, OSError):
         raster = content_type.startswith("image") and content_type != "image/svg+xml"
@@ -168,7 +171,7 @@ def _checked_output(job: Job) -> tuple[str, str]:
 
 
 def stop_remote_job(generation_id: str) -> None:
-    """Frees the engine of a generation that ended without its result, then drops the lease."""
+    """Stops the remote job of a failed or cancelled generation, and then releases its lease."""
     ended = Generation.objects.filter(
         pk=generation_id, status__in=(Status.FAILED, Status.CANCELLED)
     )

@@ -1,4 +1,4 @@
-"""What a model takes, and the check of an order against that."""
+"""Describes the prompt, options and input that a model accepts, and validates orders."""
 
 import re
 import secrets
@@ -22,7 +22,7 @@ class Order:
 
 
 def _is_number(value: object, text: str) -> bool:
-    """Whether that text spells that number. JSON does not tell 1 from 1.0."""
+    """Whether `value` is the number that `text` spells. JSON does not distinguish 1 from 1.0."""
     spelled = re.fullmatch(r"-?\d+(\.\d+)?", text)
     return type(value) in (int, float) and bool(spelled) and float(text) == value
 
@@ -36,7 +36,7 @@ class Option:
     maximum: int | None = None
     choices: tuple[str, ...] | None = None
     default: str | int | None = None
-    # An order without it gets a random number in its range, which is stored with the order.
+    # If set, an order that omits the option gets a random number in range, which is stored with it.
     random: bool = False
 
     def describe(self) -> dict[str, Any]:
@@ -63,7 +63,7 @@ class Option:
             if not matches:
                 raise self._refusal(f"one of {', '.join(self.choices)}", value)
             return matches[0]
-        # A model may write a name like "5" as a number.
+        # An assistant may send a name like "5" as a number.
         is_text = isinstance(value, str) or type(value) is int
         if not (is_text and text.isprintable() and len(text) <= _LONGEST_OPTION_TEXT):
             raise self._refusal(f"text of at most {_LONGEST_OPTION_TEXT} characters", value)
@@ -90,7 +90,7 @@ class Option:
 class Spec:
     # Such as "text-to-image".
     workflow: str
-    # What the prompt is. Empty for a model that keeps it only as a label.
+    # Describes the prompt. Empty for a model that uses the prompt only as a label.
     prompt: str = ""
     prompt_limit: int = 2000
     input: Literal["none", "optional", "required"] = "none"
@@ -98,7 +98,7 @@ class Spec:
     options: tuple[Option, ...] = ()
 
     def clean(self, order: Order) -> Order:
-        """The order with its options checked and their defaults filled in."""
+        """Validates an order, and returns it with the default options filled in."""
         if self.prompt and not order.prompt.strip():
             raise Refusal(f"This model needs a prompt. {self.prompt}", field="prompt")
         limit = min(self.prompt_limit, LONGEST_PROMPT)
@@ -108,7 +108,7 @@ class Spec:
                 field="prompt",
             )
         asked = re.sub("[xX/\u00d7]", ":", order.aspect_ratio.replace(" ", ""))
-        # A second size of one shape is named like 2048x2048.
+        # A second size with the same ratio is named by its pixels, like 2048x2048.
         ratio = next(
             (name for name in self.aspect_ratios if name.replace("x", ":") == asked), asked
         )

@@ -1,4 +1,4 @@
-"""The embedded broker: Kombu's filesystem transport, with messages that appear whole."""
+"""The embedded broker: Kombu's filesystem transport, changed to write messages atomically."""
 
 import time
 import uuid

@@ -1,4 +1,4 @@
-"""Recovers from lost messages and killed workers, and clears what has had its time."""
+"""Periodic recovery from lost messages and killed workers, and clean-up of expired data."""
 
 import shutil
 import time
@@ -19,7 +19,10 @@ LONGEST_QUEUED = timedelta(hours=24)
 
 
 def recover() -> None:
-    """Every step is conditional, so it is harmless when two schedulers run it at once."""
+    """Recovers stalled jobs, ends expired ones, and resends the messages for waiting work.
+
+    Every step is conditional, so two schedulers can safely run it at once.
+    """
     now = timezone.now()
     jobs = Generation.objects
     waiting = claims.waiting()
@@ -68,7 +71,7 @@ def _discard_older(days: int | None, part: storage.Part) -> None:
 
 
 def clear_leftovers() -> None:
-    """What killed processes left behind."""
+    """Deletes the worker rows and work files that killed processes left behind."""
     Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
     for left in settings.WORK_DIR.iterdir():
         with suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""The job worker: thin Celery tasks, and a sign of life."""
+"""The job worker: its Celery tasks and its heartbeat."""
 
 import logging
 import os
@@ -20,14 +20,14 @@ from studio.generations.models import Worker
 
 log = logging.getLogger(__name__)
 
-# Beyond the models' slots, for messages that find none free. Threads start only when needed.
+# Threads beyond the models' slots, for messages that find no slot free. They start on demand.
 _SPARE_THREADS = 16
 _REPORT_SECONDS = 30
 _EXIT_SECONDS = 5
 
 
 def _drain() -> None:
-    """Says what a stopping worker waits for, and ends it if anything else holds it up."""
+    """Logs the jobs that a stopping worker waits for, and forces an exit once none is left."""
     stopping.wait()
     idle_seconds, next_report = 0, 0.0
     while idle_seconds < _EXIT_SECONDS:
@@ -38,12 +38,12 @@ def _drain() -> None:
             next_report = time.monotonic() + _REPORT_SECONDS
             waits = (f"{j.id} on {j.model.pk} (up to {j.seconds_left:.0f} s)" for j in jobs)
             log.info("Waiting for %s. A second signal stops at once.", ", ".join(waits))
-    # Celery waits for a broker that is down.
+    # Celery would otherwise keep waiting for a broker that is down.
     os._exit(0)
 
 
 def run() -> None:
-    # Its warning about root is meant for pickle, and our messages are JSON.
+    # Celery's warning about running as root concerns pickle, and our messages are JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     queue.app.task(name=queue.RUN_TASK)(recycled_connection()(runner.run_jobs))
     queue.app.task(name=queue.STOP_TASK)(recycled_connection()(runner.stop_remote_job))

@@ -1,4 +1,4 @@
-"""Reads what a client says about itself, keeping the part that we support."""
+"""Parses and validates OAuth client metadata, keeping the fields that we support."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ MOST_REDIRECTS = 20
 
 
 class BadMetadata(Refusal):
-    """`reason` is the error code of RFC 7591."""
+    """Invalid client metadata. `reason` is the error code of RFC 7591."""
 
     def __init__(self, message: str, reason: str = "invalid_client_metadata") -> None:
         super().__init__(message, reason=reason)
@@ -56,7 +56,10 @@ def _auth_method(document: dict[str, Any], default: str) -> str:
 
 
 def read(document: object, *, published: bool = False) -> Metadata:
-    """`published` is for a metadata document, whose author does not know what we support."""
+    """Validates client metadata, and returns the part that we support.
+
+    Pass `published` for a metadata document, whose author does not know what we support.
+    """
     if not isinstance(document, dict):
         raise BadMetadata("Client metadata must be a JSON object.")
     if GRANT_TYPES[0] not in (_texts(document, "grant_types") or GRANT_TYPES):

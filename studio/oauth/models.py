@@ -1,4 +1,4 @@
-"""The toolkit's models, each pointing at the connection that it belongs to."""
+"""Django OAuth Toolkit's models, extended to refer to the connection that they belong to."""
 
 from urllib.parse import urlsplit
 
@@ -11,7 +11,7 @@ from studio.oauth import redirects
 
 class Client(toolkit.AbstractApplication):
     blocked = models.BooleanField(default=False)
-    # An admin's copy of its metadata document stands in for fetching.
+    # Whether an admin's copy of its metadata document is used instead of fetching it.
     pinned = models.BooleanField(default=False)
     ever_approved = models.BooleanField(default=False, db_index=True)
 
@@ -24,7 +24,10 @@ class Client(toolkit.AbstractApplication):
 
     @property
     def publisher(self) -> str:
-        """The host of its metadata document, which is all that such a client has proved."""
+        """The host of its metadata document, or "".
+
+        That host is all that such a client has proved.
+        """
         has_document = self.registration_source == self.RegistrationSource.CIMD
         return urlsplit(self.client_id).hostname or "" if has_document else ""
 
@@ -40,7 +43,7 @@ class Client(toolkit.AbstractApplication):
 
 
 class Connection(models.Model):
-    """What a credential of the kind "connection" has beyond a key: one approval of one client."""
+    """One approval of one client: the extra fields of a credential of the kind "connection"."""
 
     credential = models.OneToOneField(
         Credential, models.CASCADE, primary_key=True, related_name="connection"
@@ -52,7 +55,7 @@ class Connection(models.Model):
 
 
 class Grant(toolkit.AbstractGrant):
-    """`code` holds a hash. The row outlives its use, so that a second use is noticed."""
+    """An authorization code, stored as a hash. The row is kept after use, to detect a replay."""
 
     credential = models.ForeignKey(Credential, models.CASCADE, related_name="+")
     used = models.BooleanField(default=False)
@@ -64,11 +67,11 @@ class AccessToken(toolkit.AbstractAccessToken):
 
 
 class RefreshToken(toolkit.AbstractRefreshToken):
-    """`revoked` is the moment of its first use."""
+    """A refresh token. `revoked` holds the time of its first use."""
 
     credential = models.ForeignKey(Credential, models.CASCADE, related_name="+")
     audience = models.CharField(max_length=300)
 
 
 class IDToken(toolkit.AbstractIDToken):
-    """Never issued. The toolkit's other models need it to be swapped along with them."""
+    """An unused model. The toolkit requires it to be swapped along with its other models."""

@@ -21,7 +21,10 @@ def server() -> Any:
 
 
 def encoded(sent: QueryDict, names: Iterable[str]) -> str:
-    """oauthlib turns any parameter into an attribute of its request, `user` and `client` too."""
+    """Returns the named parameters, form-encoded, and drops all others.
+
+    oauthlib would turn any parameter into an attribute of its request, even `user` or `client`.
+    """
     pairs = [(name, value) for name in names for value in sent.getlist(name) if value]
     for name, value in pairs:
         if len(sent.getlist(name)) > 1:
@@ -38,7 +41,7 @@ def _headers(authorization: str) -> dict[str, str]:
 
 
 def exchange(form: QueryDict, authorization: str) -> tuple[str, int]:
-    """The body and status that answer a token request."""
+    """Handles a token request, and returns the response's body and status."""
     if not form.get("grant_type"):
         raise errors.InvalidRequestError("Send grant_type, in a form-encoded body.")
     if form["grant_type"] not in GRANT_TYPES:

@@ -1,4 +1,4 @@
-"""Which addresses a client may be sent back to."""
+"""Validates OAuth redirect URIs."""
 
 import re
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ _PLAIN_URI = re.compile(r"[\w.~:/?\[\]@!$&'()*+,;=%-]{1,2000}", re.ASCII)
 
 
 def is_acceptable(uri: str) -> bool:
-    """https, http on loopback, or the private scheme of a known desktop assistant (RFC 8252)."""
+    """Whether a URI is https, http on loopback, or an allowed private scheme (RFC 8252)."""
     if not _PLAIN_URI.fullmatch(uri):
         return False
     try:
@@ -29,6 +29,6 @@ def is_acceptable(uri: str) -> bool:
 
 
 def destination(uri: str) -> str:
-    """Where the person will be sent, as the consent page names it."""
+    """Returns the redirect's destination as the consent page shows it."""
     parts = urlsplit(uri)
     return (parts.netloc if origin_of(uri) else f"{parts.scheme}://{parts.netloc}")[:300]

@@ -1,4 +1,4 @@
-"""Reads the operator's environment variables, and refuses a bad one by name."""
+"""Reads and validates the operator's environment variables. An error names the variable."""
 
 import ipaddress
 import os
@@ -56,7 +56,7 @@ def folder(path: Path) -> Path:
 def data_dir() -> Path:
     chosen = text("STUDIO_DATA_DIR") or platformdirs.user_data_dir("scope-studio")
     path = folder(Path(chosen).expanduser().resolve())
-    # A volume can belong to another user. What we put in it is then private file by file.
+    # The folder may be a volume that another user owns. Make each new file private instead.
     os.umask(0o077)
     if path.stat().st_mode & 0o077:
         with suppress(PermissionError):
@@ -71,7 +71,7 @@ def secret_key(data: Path) -> str:
         return given
     path = data / SECRET_FILE
     if not path.exists():
-        # A link appears whole or not at all, so two first starts agree on one secret.
+        # Creating a hard link is atomic, so two processes that start at once get the same secret.
         with tempfile.NamedTemporaryFile("w", dir=data) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(48))
             draft.flush()
@@ -169,13 +169,16 @@ def ca_file(name: str) -> str:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
     except OSError:
         raise ImproperlyConfigured(f"{name}: {path} is not a readable PEM certificate.") from None
-    # Child processes start in another folder.
+    # Make the path absolute for child processes, which start in another folder.
     os.environ[name] = path
     return path
 
 
 def accept_plain_socks_proxies() -> None:
-    """Desktops spell a SOCKS 5 proxy socks://, which HTTP libraries refuse."""
+    """Rewrites socks:// proxy variables as SOCKS 5 URLs.
+
+    Desktops use that spelling, and HTTP libraries refuse it.
+    """
     for name, value in os.environ.items():
         if name.lower().endswith("_proxy") and value.startswith("socks://"):
             os.environ[name] = value.replace("socks", "socks5", 1)
@@ -189,7 +192,8 @@ def redis_url(trusted: str) -> str:
         _require_extra("redis", "redis", "REDIS_URL")
     if not url.startswith("rediss://"):
         return url
-    # In the URL, which every client reads. Without them the broker accepts any certificate.
+    # These go in the URL, which every Redis client reads. Without them the broker accepts any
+    # certificate.
     checks = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
     checks |= {"ssl_ca_certs": trusted} if trusted else {}
     address, _, query = url.partition("?")
@@ -215,7 +219,7 @@ def storage(data: Path) -> dict[str, Any]:
 
 
 def choice(name: str, *allowed: str) -> str:
-    """The first is the default."""
+    """Returns the variable's value, which must be one of `allowed`. The first is the default."""
     value = text(name).lower() or allowed[0]
     if value not in allowed:
         raise ImproperlyConfigured(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
@@ -231,7 +235,7 @@ def mail() -> dict[str, Any]:
         raise ImproperlyConfigured(
             "STUDIO_EMAIL_URL must start with smtp://, smtps:// or submission://."
         )
-    # The library takes smtps for STARTTLS. Everywhere else it means TLS from the first byte.
+    # dj-email-url reads smtps as STARTTLS. Everywhere else it means TLS from the first byte.
     config = dict(dj_email_url.parse(f"smtp://{rest}" if scheme == "smtps" else url))
     if scheme == "smtps":
         port = urlsplit(url).port or 465

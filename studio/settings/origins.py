@@ -1,4 +1,4 @@
-"""Takes URLs apart as a browser does."""
+"""Parses URLs as a browser does."""
 
 from urllib.parse import urlsplit
 
@@ -12,7 +12,7 @@ def host_name(netloc: str) -> str:
 
 
 def origin_of(url: str) -> str:
-    """The scheme, host and port of a URL as a browser spells them, or "" if it has none."""
+    """Returns a URL's scheme, host and port as a browser writes it, or "" if it has none."""
     try:
         parts = urlsplit(url.strip())
         default_port, port = {"http": 80, "https": 443}[parts.scheme], parts.port

@@ -1,4 +1,4 @@
-"""The base of every form of ours that changes something."""
+"""The base class of our forms that change something."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from studio.dashboard.submit_once import wants_preview
 
 
 class ActionForm(ShownForm):
-    """Bound on a POST. On a GET it shows what was typed before a detour, or else `initial`."""
+    """A form that binds itself to a POST. On a GET it shows the saved draft, or else `initial`."""
 
     def __init__(self, request: Request, initial: dict[str, Any] | None = None) -> None:
         self.request = request

@@ -13,10 +13,10 @@ from studio.dashboard.pages import Request
 
 
 class Dialog(ActionForm):
-    """Valid only while its title, lead and `facts` are those that the person read.
+    """A confirmation form, valid only if its title, lead and `facts` are those that were shown.
 
-    `notes` are shown too, but may change freely, as the time of the last use does.
-    `identity` is not shown. It tells apart two things that would read the same.
+    `notes` are shown too, but may change freely, as the time of the last use does. `identity` is
+    not shown. It distinguishes two targets whose text would be the same.
     """
 
     destructive = False

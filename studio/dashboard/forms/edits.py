@@ -1,4 +1,4 @@
-"""Keeps a form that was opened earlier from undoing what has been saved since."""
+"""Optimistic locking for edit forms, so that a stale page cannot overwrite newer changes."""
 
 import json
 from typing import Any
@@ -24,10 +24,11 @@ def _as_posted(value: Any) -> list[str]:
 
 
 class EditForm(ShownForm):
-    """A form whose `initial` is what is stored, and whose page carries those values back.
+    """A form that edits stored values, given as `initial`, and detects concurrent changes.
 
-    If they have changed since, nothing is saved. The form comes back with the newer values
-    in the fields that the person left alone, and with their own in the rest.
+    The page sends back the values that it was rendered with. If the stored ones have changed since,
+    nothing is saved. The form is shown again with the newer values in the fields that the person
+    left alone, and with their own in the rest.
     """
 
     def _stored(self) -> dict[str, Any]:
@@ -35,7 +36,7 @@ class EditForm(ShownForm):
         return stored
 
     def hidden_state(self) -> dict[str, str]:
-        # A draft shows the values of the page that it was typed on, so it stays based on those.
+        # A restored draft stays based on the values of the page that it was typed on.
         drafted = (getattr(self, "draft", None) or {}).get("based_on")
         based_on = drafted or signing.dumps(self._stored(), salt=_SALT, compress=True)
         return super().hidden_state() | {"based_on": based_on}
@@ -47,7 +48,7 @@ class EditForm(ShownForm):
             self.ask_again(notice)
 
     def _take_newer_values(self) -> list[str]:
-        """Returns a sentence for each field that has changed since the page was drawn."""
+        """Merges in the newer stored values, and returns a sentence for each field that changed."""
         try:
             earlier = signing.loads(self.data.get("based_on", ""), salt=_SALT)
         except signing.BadSignature:

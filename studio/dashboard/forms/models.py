@@ -68,7 +68,7 @@ class ModelForm(EditForm, ActionForm):
     workflow = forms.FileField(
         required=False, help_text="In ComfyUI choose Workflow, then Export (API)."
     )
-    # Keeps a chosen file across a round trip, which a file input cannot.
+    # Keeps the uploaded workflow when the form is shown again, which a file input cannot do.
     chosen_workflow = forms.CharField(required=False, widget=forms.HiddenInput)
     sizes = forms.CharField(
         required=False, help_text="Such as 1024x1024, 16:9=1344x768. Blank offers the usual ones."
@@ -157,7 +157,7 @@ class ModelForm(EditForm, ActionForm):
                 self.fields[f"bind_{role}"] = binding_field(workflow, role, guessed.get(role, []))
 
     def _bound(self) -> Bindings:
-        """Returns what is ticked. The stored order stays, so that saving it again is no change."""
+        """Returns the ticked bindings in their stored order, so that saving again is no change."""
         ticked = {field.name.removeprefix("bind_"): field.value() for field in self.bindings}
         stored = self._model.bindings
         return {

@@ -14,7 +14,7 @@ from studio.dashboard.forms.shown import ShownForm
 
 
 class ActivateAppForm(ActivateTOTPForm):
-    """Keeps its secret when it is opened again, since an app may have scanned it already."""
+    """Sets up an authenticator app. A reload keeps the secret, which an app may have scanned."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         secret = get_totp_secret()

@@ -13,7 +13,7 @@ _PURPOSE = "typed secret"
 
 
 class SecretInput(forms.PasswordInput):
-    """Never shows the secret. The page carries it encrypted, until another is typed."""
+    """A password input that never shows its secret. The page holds it encrypted until replaced."""
 
     template_name = "forms/secret.html"
 

@@ -1,4 +1,4 @@
-"""Makes a submission carry what its page showed, and asks again if that is no longer true."""
+"""Forms that send back a digest of what their page showed, and ask again if it has changed."""
 
 import json
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ ASKS_AGAIN = "asks_again"
 
 
 def digest_of(*facts: object) -> str:
-    """Keyed, since the facts may include a secret."""
+    """Returns a short digest of the facts. It is keyed, since they may include a secret."""
     return derived_key("shown:" + json.dumps(facts, sort_keys=True, default=str)).hex()[:32]
 
 
 class ShownForm(Form):
-    """Valid only if `shows` is what its page showed, and its `warnings` have been accepted."""
+    """A form that is valid only if `shows` is unchanged and its `warnings` have been accepted."""
 
     outdated = "This has changed since you opened it, so nothing was done. Check it again."
     accept_label = "Go on"
@@ -33,7 +33,7 @@ class ShownForm(Form):
         """Raises the `Refusal` that the flow would, and changes nothing."""
 
     def warnings(self) -> Sequence[str]:
-        """Returns what the valid values would destroy. Each needs a second, explicit yes."""
+        """Returns a warning for each thing that saving would destroy. They must be confirmed."""
         return ()
 
     @property

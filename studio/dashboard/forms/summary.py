@@ -11,7 +11,10 @@ from studio.dashboard.submit_once import allow_repeat
 
 
 def error_summary(context: template.Context) -> dict[str, Any]:
-    """Finds the refused form among the page's values, so that no view or template can forget to."""
+    """Returns the errors of the refused form, for the summary at the top of the page.
+
+    It finds the form in the template context, so that no view or template has to pass it.
+    """
     request = context.get("request")
     if request is None or request.method != "POST":
         return {}

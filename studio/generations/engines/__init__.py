@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 class Engine(ABC):
-    """Raise `Refusal` with a sentence fit for the assistant. Other errors are only logged."""
+    """The base class of engines, which do a model's work.
+
+    Raise `Refusal` with a message for the assistant. Other errors are only logged.
+    """
 
     # Shown where admins add a model. An engine without one has only the models it came with.
     label = ""
@@ -32,7 +35,7 @@ class Engine(ABC):
 
     @abstractmethod
     def spec(self, model: MediaModel) -> Spec:
-        """What the model takes."""
+        """Returns the prompt, options and input that the model accepts."""
 
     @abstractmethod
     def run(self, job: Job) -> None:
@@ -45,11 +48,14 @@ class Engine(ABC):
         """Refuses an order that cannot succeed, before any credit is held."""
 
     def problem(self, model: MediaModel) -> str:
-        """Why the model cannot run here, for the admin. Empty if it can."""
+        """Returns why the model cannot run here, for the admin, or "" if it can."""
         return ""
 
     def probe(self, model: MediaModel) -> str:
-        """For `studio doctor`: refuses if the engine does not answer. It must cost nothing."""
+        """Checks for `studio doctor` that the engine answers, or raises `Refusal`.
+
+        It must be free.
+        """
         return "ready"
 
     def stop(self, model: MediaModel, remote_id: str) -> None:  # noqa: B027

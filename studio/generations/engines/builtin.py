@@ -16,7 +16,7 @@ _QR_BYTES = 2953
 _QR_SIDE = 512
 _MEDIA = "studio.generations.media"
 _SVG = f"{_MEDIA}.svg.render"
-# Checking an order holds one of the web process's threads, so it is brief and few do it at once.
+# A check occupies a thread of the web process, so its time and concurrency are limited.
 _SVG_CHECK_SECONDS, _SVG_CHECK_WAIT_SECONDS = 2, 0.25
 _svg_checks = threading.Semaphore(2)
 
@@ -32,7 +32,7 @@ class QrCode(Engine):
         )
 
     def check_order(self, model: MediaModel, order: Order) -> None:
-        # Naming the encoding, as other scripts need, takes one byte of the capacity.
+        # Text that is not ASCII needs its encoding declared, which takes one byte of the capacity.
         limit = _QR_BYTES if order.prompt.isascii() else _QR_BYTES - 1
         if len(order.prompt.encode()) > limit:
             raise Refusal(f"A QR code holds {limit:,} bytes of this text.", field="prompt")
@@ -58,7 +58,10 @@ class SvgRender(Engine):
         )
 
     def check_order(self, model: MediaModel, order: Order) -> None:
-        """Checks in the sandbox. What is too slow for that is refused by its job, and refunded."""
+        """Validates the SVG in the sandbox, within a short time limit.
+
+        If that runs out, the order is accepted. A bad SVG then fails its job, and is refunded.
+        """
         if not _svg_checks.acquire(timeout=_SVG_CHECK_WAIT_SECONDS):
             return
         try:
@@ -73,7 +76,7 @@ class SvgRender(Engine):
 
 def _svg_arguments(order: Order) -> dict[str, object]:
     font_files = fonts.local_files()
-    # The sandbox needs no pooled connection meanwhile.
+    # Release the pooled connection while the sandbox runs.
     close_old_connections()
     return {"source": order.prompt, "width": order.options.get("width"), "font_files": font_files}
 

@@ -10,7 +10,7 @@ from studio.core.fields import Words, split_words
 from studio.errors import Refusal, quoted
 from studio.generations.specs import Option
 
-# As the first size: an order that names none gets the engine's own.
+# If this is the first size, an order that names no size gets the engine's default.
 AUTO = "auto"
 _SIZE = re.compile(r"(?:(\d{1,2}:\d{1,2})=)?([1-9]\d{0,4})x([1-9]\d{0,4})")
 _OPTION_NAME = re.compile(r"[\w.:-]{1,60}")
@@ -51,7 +51,7 @@ def size_for(sizes: Words, name: str) -> tuple[int, int] | None:
 
 
 def parse_options(text: str) -> dict[str, list[str]]:
-    """One option a line: `quality = medium, low, high`."""
+    """Parses options, one on each line: `quality = medium, low, high`."""
     options = {}
     for line in filter(str.strip, text.splitlines()):
         name, _, listed = (part.strip() for part in line.partition("="))
@@ -68,7 +68,7 @@ def format_options(options: dict[str, list[str]]) -> str:
 
 
 def unquoted(value: str) -> str:
-    """An admin puts a value in double quotes to have it sent as text."""
+    """Strips the double quotes with which an admin marks a value as text."""
     return value[1:-1] if re.fullmatch(r'".+"', value) else value
 
 
@@ -78,7 +78,7 @@ def offered(name: str, values: list[str]) -> Option:
 
 
 def typed(value: str) -> object:
-    """A number or a boolean where the admin wrote one, since engines check types."""
+    """Converts a value to a number or a boolean if it reads as one, since engines check types."""
     with suppress(ValueError):
         if isinstance(parsed := orjson.loads(value.lower()), int | float):
             return parsed

@@ -108,14 +108,17 @@ class ComfyUI(remote.RemoteEngine):
     def stop(self, model: MediaModel, remote_id: str) -> None:
         with remote.plain_errors(), remote.client(model, 5) as http:
             http.post("queue", json={"delete": [remote_id]})
-            # Asked first, because an old server ignores the id and stops whatever runs.
+            # Check what is running first: an old server ignores the id, and interrupts any job.
             with remote.reading_reply():
                 running = {entry[1] for entry in http.get("queue").json()["queue_running"]}
             if remote_id in running:
                 http.post("interrupt", json={"prompt_id": remote_id})
 
     def clean_up(self, model: MediaModel, generation_id: str, remote_id: str) -> None:
-        """ComfyUI cannot delete a file, but an upload may overwrite one with nothing."""
+        """Empties the job's files on the server, and deletes its history entry.
+
+        ComfyUI cannot delete a file, so each is overwritten with an empty upload.
+        """
         with remote.plain_errors(), remote.reading_reply(), remote.client(model, 5) as http:
             if "image" in model.bindings:
                 _empty(http, workflows.input_folder(model), "", _input_name(generation_id))
@@ -153,7 +156,10 @@ def _check_option(model: MediaModel, binding: str, values: list[str]) -> None:
 
 
 def _input_name(generation_id: str) -> str:
-    """One name for a PNG or a JPEG, so that `clean_up` knows it. ComfyUI goes by the content."""
+    """Returns the input's file name on the server.
+
+    It ends in .png even for a JPEG, so that `clean_up` can derive it. ComfyUI goes by the content.
+    """
     return f"studio-{generation_id}.png"
 
 
@@ -165,7 +171,7 @@ def _empty(http: httpx2.Client, folder: str, subfolder: str, name: str) -> None:
 
 
 def _listed_outputs(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """What the nodes of a history record list, without their plain texts."""
+    """Returns the output entries of all nodes in a history record, except plain texts."""
     return [
         entry | {"animated": node.get("animated") in ([True], True)}
         for node in record["outputs"].values()
@@ -177,7 +183,7 @@ def _listed_outputs(record: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _written_files(record: dict[str, Any]) -> set[tuple[str, str, str]]:
-    """The folder, subfolder and name of each file that a job is known to have written."""
+    """Returns the folder, subfolder and name of each file that a job is known to have written."""
     return {
         (entry.get("type", "output"), entry.get("subfolder", ""), name)
         for entry in _listed_outputs(record)
@@ -267,7 +273,7 @@ def _progress_feed(job: Job) -> websocket.Feed:
 
 
 def _listen(job: Job, feed: websocket.Feed, progress: Progress) -> None:
-    """Pauses between two polls, and hears progress meanwhile."""
+    """Waits until the next poll, and updates the job's progress from the WebSocket meanwhile."""
     until = time.monotonic() + _POLL_SECONDS
     for text in feed.messages(until):
         job.progress = max(job.progress, progress.percent(text))

@@ -1,4 +1,4 @@
-"""Turns an engine's error into a true sentence for the assistant, and its cause for an admin."""
+"""Turns an engine's error into a safe message for the assistant, and a cause for admins."""
 
 import base64
 import json
@@ -22,7 +22,7 @@ _SHORTEST_QUOTE = 12
 
 
 class EngineFailure(Refusal):
-    """`cause` has the engine's own words, which only admins and the log get."""
+    """An engine's failure. `cause` has the engine's own text, which only admins and the log get."""
 
     def __init__(self, message: str, cause: str, *, passing: bool = False) -> None:
         super().__init__(message)
@@ -46,7 +46,7 @@ def _without_secrets(model: MediaModel, text: str, stand_in: str) -> str:
 
 
 def scrubbed(model: MediaModel, text: object) -> str:
-    """Returns an engine's words without anything that describes our side of the wall."""
+    """Returns the first line of an engine's error, without secrets, addresses or paths."""
     line = _without_secrets(model, str(text).strip().partition("\n")[0], "://")
     line = line.replace(urlsplit(model.url).hostname or "://", "://")
     words = line[:1000].partition("Traceback")[0].split()
@@ -54,7 +54,7 @@ def scrubbed(model: MediaModel, text: object) -> str:
 
 
 def _without_quotes(text: str, prompt: str) -> str:
-    """Also finds a part of the prompt, since engines cut what they quote."""
+    """Removes quotes of the prompt, even partial ones, since engines truncate them."""
     length = min(len(prompt), _SHORTEST_QUOTE)
     spellings = f"{prompt}\0{json.dumps(prompt)}\0{prompt!r}"
     marked = list(text)
@@ -82,7 +82,7 @@ def _words(value: Any) -> str:
 
 
 def of_nodes(model: MediaModel, node_errors: dict[str, Any]) -> EngineFailure:
-    """For ComfyUI's report on the nodes of a workflow that it cannot run."""
+    """Returns the failure for ComfyUI's `node_errors`, its report on nodes that it cannot run."""
     errors = [error for node in node_errors.values() for error in node["errors"]]
     cause = "; ".join(
         f"{node.get('class_type', 'Node')} #{node_id}: {_words(node['errors'])}"
@@ -115,7 +115,7 @@ def _sentence(status: int, codes: list[str], words: str) -> str:
 
 
 def of_reply(model: MediaModel, status: int, body: bytes) -> EngineFailure:
-    """For a reply that is not a success."""
+    """Returns the failure for an unsuccessful HTTP response."""
     try:
         reply = json.loads(body)
     except (ValueError, RecursionError):

@@ -134,7 +134,7 @@ def _request_image(job: Job, http: httpx2.Client, fields: dict[str, Any]) -> dic
 
 @remote.reading_reply()
 def _image_in(reply: dict[str, Any], base: httpx2.URL) -> bytes | httpx2.URL:
-    """Returns the image, or where the engine left it."""
+    """Returns the image's bytes, or the URL from which to download it."""
     image = reply["data"][0]
     url = image.get("url") or ""
     if encoded := image.get("b64_json") or (url.startswith("data:") and url.partition(",")[2]):
@@ -155,7 +155,10 @@ def _save_image(job: Job, http: httpx2.Client, reply: dict[str, Any]) -> None:
 
 
 def _save_from_elsewhere(job: Job, url: httpx2.URL) -> None:
-    """Without our secret, and only from the public internet: the engine chose this address."""
+    """Downloads an output from a URL outside the engine's origin.
+
+    The engine chose the URL, so it must be a public address, and our secret is not sent.
+    """
     try:
         found = socket.getaddrinfo(url.host, None, type=socket.SOCK_STREAM)
     except OSError:

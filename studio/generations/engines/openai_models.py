@@ -1,4 +1,4 @@
-"""What the well-known models of OpenAI's API take. An admin's own settings come first."""
+"""The sizes and limits of well-known OpenAI models. An admin's own settings override them."""
 
 import re
 from collections.abc import Callable
@@ -41,7 +41,10 @@ _BY_NAME = {
 
 
 def known(model: MediaModel) -> Known:
-    """Goes by the name on the engine, which a gateway may prefix. Others have no sizes."""
+    """Returns a model's known limits, by its name on the engine, which a gateway may prefix.
+
+    An unknown model has no sizes.
+    """
     if model.output == "audio":
         return Known(4096)
     name = (model.remote_model or model.pk).lower()
@@ -49,7 +52,10 @@ def known(model: MediaModel) -> Known:
 
 
 def is_at_openai(model: MediaModel) -> bool:
-    """Elsewhere, a well-known name may be an alias for a model that takes other things."""
+    """Whether the model is hosted by OpenAI or Azure.
+
+    Elsewhere, a well-known name may be an alias for a model with other limits.
+    """
     return bool(_OPENAI_HOSTS.fullmatch(urlsplit(model.url).hostname or ""))
 
 

@@ -28,7 +28,7 @@ class JunkReply(EngineFailure):
 
 
 class RemoteEngine(Engine):
-    # A path that is free to ask for.
+    # A path that `probe` can request at no cost.
     probe_path = ""
 
     def probe(self, model: MediaModel) -> str:
@@ -59,7 +59,10 @@ def auth_headers(model: MediaModel) -> dict[str, str]:
 
 
 def client(model: MediaModel, seconds: float = 30) -> httpx2.Client:
-    """It follows no redirect, and asks for no compression, which could expand without bound."""
+    """Returns an HTTP client for the model's engine.
+
+    It follows no redirect, and asks for no compression, which could expand without bound.
+    """
     address, _, query = model.url.partition("?")
 
     def add_query(request: httpx2.Request) -> None:
@@ -93,7 +96,10 @@ def json_of(job: Job, response: httpx2.Response) -> dict[str, Any]:
 
 @contextmanager
 def reading_reply() -> Iterator[None]:
-    """Blames the engine for a reply of the wrong shape. Keep it around the reading alone."""
+    """Reports a parsing error in the block as a malformed reply from the engine.
+
+    Wrap only the code that reads the reply, or it will hide our own bugs.
+    """
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, httpx2.InvalidURL) as error:
@@ -108,7 +114,7 @@ def _rejection(job: Job, response: httpx2.Response) -> EngineFailure:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Turns network faults into sentences."""
+    """Turns network errors in the block into refusals with a readable message."""
     try:
         yield
     except httpx2.HTTPError as error:
@@ -134,7 +140,10 @@ def _pause(tried: int, response: httpx2.Response | None = None) -> float:
 def submit(
     job: Job, http: httpx2.Client, path: str, remote_id: str = "", **body: Any
 ) -> Iterator[httpx2.Response]:
-    """Starts work. It tries again only when the engine certainly did not take the request."""
+    """Sends the request that starts work.
+
+    It retries only if the engine certainly did not take it.
+    """
     for tried in range(_SUBMIT_TRIES):
         last = tried == _SUBMIT_TRIES - 1
         request = http.build_request("POST", path, **body)
@@ -166,7 +175,7 @@ def fetch(
     method: str = "GET",
     **request: Any,
 ) -> _T:
-    """A request that is harmless to repeat, so a passing fault does not lose a finished job."""
+    """Sends a request that is safe to repeat, with retries, so that a brief fault loses no job."""
     for tried in range(_READ_TRIES - 1):
         try:
             with http.stream(method, path, **request) as response:

@@ -66,7 +66,7 @@ class Speech(Engine):
 def _download(job: Job, target: Path) -> None:
     folders = _VOICE_NAME.sub(r"\2/\1/\3/\4", job.model.remote_model)
     target.parent.mkdir(parents=True, exist_ok=True)
-    # Under another name until it is whole, since two jobs may fetch it at once.
+    # Download under a temporary name, since two jobs may fetch the file at once.
     partial = target.with_name(f"{job.id}.part")
     url = f"{_VOICES}/{folders}/{target.name}"
     try:

@@ -23,13 +23,13 @@ log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
-# A connection that is silent for this long is pinged, and after as long again given up.
+# A connection is pinged after this much silence, and closed after as much again.
 _QUIET_SECONDS = 20
 _LARGEST_MESSAGE = 8 * 2**20
 
 
 class _Connection:
-    """It follows no redirect, so the secret in `headers` stays at this origin."""
+    """One WebSocket connection. It follows no redirect, so `headers` go to this origin only."""
 
     def __init__(self, url: httpx2.URL, headers: dict[str, str]) -> None:
         address = parse_uri(str(url))
@@ -51,7 +51,7 @@ class _Connection:
             self._exchange(left)
 
     def texts(self, seconds: float) -> list[bytes]:
-        """Returns the text messages that have come, waiting that long for any data at all."""
+        """Returns the text messages received, waiting up to `seconds` for data."""
         if not (events := self._protocol.events_received()):
             self._keep_alive()
             self._exchange(seconds)
@@ -93,13 +93,13 @@ class _Connection:
 
 
 class Feed:
-    """The text messages of a WebSocket that a job can do without. It raises no network error."""
+    """A best-effort stream of a WebSocket's text messages. It raises no network error."""
 
     def __init__(self, url: httpx2.URL, headers: dict[str, str]) -> None:
-        """`url` is the http or https form of the address."""
+        """Takes the WebSocket's address in its http or https form."""
         self._url = url.copy_with(scheme=url.scheme.replace("http", "ws"))
         self._headers = headers
-        # A socket of our own would go around the proxy.
+        # Not used when a proxy is set, since our own socket would bypass it.
         self._usable = not outbound.is_proxied(str(url))
         self._connection: _Connection | None = None
         self._retry_at, self._pause = 0.0, _FIRST_PAUSE

@@ -46,7 +46,7 @@ class Workflow:
         return [f"{node}.{name}" for node in nodes for name in self.graph[node]["inputs"]]
 
     def value(self, binding: str) -> Any:
-        """Returns None if there is no such input."""
+        """Returns an input's value, or None if there is no such input."""
         node = self.graph.get(node_of(binding))
         return node["inputs"].get(input_name(binding)) if node else None
 

@@ -8,9 +8,10 @@ from studio.generations.engines.workflow_graph import Workflow
 
 
 class Progress:
-    """Each sampler has an equal share. Text generators and decoders, which also report, have none.
+    """Tracks a job's progress, giving each sampler an equal share.
 
-    Where no sampler is recognised, each node that reports fills half of what is left.
+    Text generators and decoders also report progress, but get no share. If no sampler is
+    recognised, each node that reports fills half of what is left.
     """
 
     def __init__(self, workflow: Workflow) -> None:
@@ -39,7 +40,8 @@ class Progress:
         self._reported.add(node)
         if not self._samplers:
             return 1 - (2 - done) / 2.0 ** len(self._reported)
-        # Those that feed this node are over, even if they were cached or we were not listening.
+        # The nodes that feed this one have finished, even if they were cached or we missed their
+        # messages.
         feeding = self._workflow.upstream([node]) if node in self._workflow.graph else []
         over = self._samplers & {*feeding, *self._reported} - {node}
         return (len(over) + (done if node in self._samplers else 0)) / len(self._samplers)

@@ -11,11 +11,11 @@ PROMPT_INPUTS = {
     *("bert", "mt5xl", "qwen25_7b", "high_level_description"),
 }
 NEGATIVE_INPUT = re.compile(r"negative|uncond|\.cond2$|\.empty_conditioning$")
-# What the nodes that hold, join and choose between texts call them.
+# The input names of nodes that hold, join or choose between texts.
 _TEXT_PART = re.compile(r"(value|string|text|source|on_true|on_false)(_?[a-z\d])?|[a-z]")
 _PROMPT_PLACEHOLDER = re.compile(r"prompt|input|text|subject|caption", re.IGNORECASE)
 _INSTRUCTIONS = re.compile(r"\W*(you are|you're|your (task|job|role))|.*system", re.IGNORECASE)
-# Their text says what to look for in a picture, not what to make.
+# Nodes whose text says what to look for in a picture, not what to make.
 _DETECTOR = re.compile(r"Detect|Segment|SAM\d")
 _LONGEST_CHAIN = 50
 
@@ -30,11 +30,15 @@ def positive_nodes(workflow: Workflow) -> list[str]:
 
 
 def prompt_inputs(workflow: Workflow) -> list[str]:
-    """Includes those on branches that are switched off, since an option may switch them on."""
+    """Returns the inputs that hold the prompt.
+
+    It includes those on branches that are switched off, since an option may switch them on.
+    """
 
     def takes_text(binding: str) -> bool:
         if short_name(binding) == "style":
-            # Beside lyrics it describes the song. Elsewhere it is a choice from a list.
+            # This input is a song's prompt if the node also has lyrics. Otherwise it is a choice
+            # from a list.
             return workflow.value(f"{node_of(binding)}.lyrics") is not None
         # A linked `positive` is conditioning, which leads on to an encoder.
         conditioning = short_name(binding) == "positive" and workflow.source(binding)
@@ -85,7 +89,8 @@ class _Tracer:
         traced = [origins for each in parts if (origins := self.origins(each, depth))]
         if "Switch" in workflow.kind(node):
             return [origin for origins in traced for origin in origins]
-        # Of texts that are joined, one is the prompt and the rest are the workflow's own.
+        # Of several joined texts, the likeliest is the prompt. The rest are fixed parts of the
+        # workflow.
         return max(traced, key=lambda origins: self._likelihood(origins[0], node), default=[])
 
     def _fills_in_prompt(self, node: str) -> bool:

@@ -113,7 +113,8 @@ def stages(workflow: Workflow, output: str) -> list[Stage]:
         chains = {side: _chain(workflow, sides[side], side) for side in SIDES}
         if not all(chains.values()):
             break
-        # One number for both sides makes a square, so they are set before they meet.
+        # If one number feeds both sides, bind the inputs that read it, or every size would be
+        # square.
         shared = set(chains["width"]) & set(chains["height"])
         own = {side: [e for e in chain if e not in shared] for side, chain in chains.items()}
         if not all(own.values()):
@@ -157,7 +158,7 @@ def _repeats_size(workflow: Workflow, binding: str, samples: list[list[object]])
 
 
 def why_ignored(workflow: Workflow, bindings: Mapping[str, list[str]]) -> str:
-    """Says why a size sent to those inputs would not be the output's. Empty if it would be."""
+    """Returns why the output would ignore a size sent to those inputs, or "" if it would not."""
     for output in workflow.outputs:
         if found := stages(workflow, output):
             if preset := _preset(workflow, found[0].node):
@@ -169,7 +170,7 @@ def why_ignored(workflow: Workflow, bindings: Mapping[str, list[str]]) -> str:
         path = _picture_path(workflow, output)
         if any(_sides(workflow, node) for node in path) or "Load" in workflow.kind(path[-1]):
             return "The output takes its size from an input file."
-        # Nodes that we cannot follow: the admin knows best, if the inputs are used at all.
+        # The size cannot be traced through these nodes, so accept any bound inputs that are in use.
         for side in SIDES:
             if not any(node_of(each) in workflow.used_nodes for each in bindings.get(side, [])):
                 return f"No input on the way to the saved output takes the {side}."

@@ -49,7 +49,10 @@ def read(content: bytes) -> Graph:
 
 
 def _restore_whole_numbers(graph: Graph) -> None:
-    """ComfyUI takes "512" and 512.0 for 512, and a job must still be able to set those."""
+    """Converts sizes and seeds like "512" and 512.0 to integers, so that a job can set them.
+
+    ComfyUI accepts all three forms.
+    """
     for node in graph.values():
         for name in node["inputs"].keys() & {"width", "height", "seed", "noise_seed"}:
             if number := re.fullmatch(r"(\d{1,20})(\.0)?", str(node["inputs"][name])):
@@ -78,10 +81,10 @@ def without_secrets(graph: Graph) -> Graph:
 
 
 def secrets_in(graph: Graph) -> list[str]:
-    """Returns the values of the inputs that are named as secrets are."""
+    """Returns the values of the inputs whose names suggest a secret."""
     inputs = (item for node in graph.values() for item in node["inputs"].items())
     named = (value for name, value in inputs if SECRET_INPUT.search(name))
-    # A short one is more likely a musical key.
+    # A short value is more likely a musical key than an API key.
     return [value for value in named if isinstance(value, str) and len(value) > 5]
 
 
@@ -104,7 +107,10 @@ def sizes(model: MediaModel) -> tuple[str, ...]:
 
 
 def input_folder(model: MediaModel) -> str:
-    """Where an input image goes. Only ComfyUI's own loaders are sure to find one in `temp`."""
+    """Returns the ComfyUI folder for an input image: `temp` if possible, and otherwise `input`.
+
+    Only ComfyUI's own loaders are sure to find an image in `temp`.
+    """
     loaders = {of(model).kind(node_of(binding)) for binding in model.bindings["image"]}
     return "temp" if loaders <= {"LoadImage", "LoadImageMask"} else "input"
 

@@ -1,4 +1,4 @@
-"""Copies an AVIF with zeros where its tags were, so that every offset in it stays true.
+"""Copies an AVIF with its metadata overwritten by zeros, so that every offset stays valid.
 
 FFmpeg's AVIF writer would lose a grid's tiles and the loop count, and Pillow's re-encodes.
 """
@@ -39,7 +39,7 @@ def avif(content: memoryview, out: BinaryIO) -> None:
 
 
 def _boxes(content: memoryview, at: int, end: int) -> Iterator[tuple[bytes, int, int, int]]:
-    """Each box's type, and where that type, its body and its end are."""
+    """Yields each box's type, and the offsets of that type, its body and its end."""
     while at < end:
         size, kind = struct.unpack_from(">I4s", content, at)
         body = at + 8
@@ -65,7 +65,10 @@ def _changes(content: memoryview, parent: bytes, at: int, end: int) -> Iterator[
 
 
 def _item_changes(content: memoryview, at: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """EXIF and XMP are items, listed in `iinf` like the pictures and located by `iloc`."""
+    """Yields the offsets and bytes that blank out the metadata items.
+
+    EXIF and XMP are items, listed in `iinf` like the pictures and located by `iloc`.
+    """
     boxes = {kind: (body, stop) for kind, _, body, stop in _boxes(content, at, end)}
     start, stop = boxes[b"iinf"]
     start += _VERSION_AND_FLAGS + (4 if content[start] else 2)
@@ -87,7 +90,7 @@ def _item_changes(content: memoryview, at: int, end: int) -> Iterator[tuple[int,
 
 
 def _extents(content: memoryview, at: int) -> Iterator[tuple[int, int, int, int]]:
-    """For each piece of each item: the item, how its offset counts, the offset and the length."""
+    """Yields each extent of each item: the item's id, construction method, offset and length."""
     version, take = content[at], _Fields(content, at + _VERSION_AND_FLAGS).take
     offset_size, length_size = divmod(take(1), 16)
     base_size, index_size = divmod(take(1), 16)

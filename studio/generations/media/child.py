@@ -1,7 +1,7 @@
-"""The sandbox's far side: a process that forks one child for each call.
+"""The sandbox's fork server: a process that forks one child for each call.
 
-It loads the libraries once, so that a call need not. It never reads a call's arguments or files,
-so no child inherits anything of another's.
+It preloads the libraries, so that a call need not. It never reads a call's arguments or files, so
+no child inherits another's data.
 """
 
 import importlib
@@ -31,7 +31,10 @@ def report_progress(percent: int) -> None:
 
 
 def _answer(line: socket.socket) -> None:
-    """Runs one call. The line brings its folder, and takes back our pid and then any errors."""
+    """Runs one call in the child.
+
+    Reads its folder from the socket, and writes our pid and stderr.
+    """
     os.dup2(line.fileno(), sys.stderr.fileno())
     line.sendall(b"%d\n" % os.getpid())
     os.chdir(line.makefile("rb").read())
@@ -39,7 +42,7 @@ def _answer(line: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # Ends this process even if its caller was killed and cannot.
     signal.alarm(request["seconds"])
-    # Requests come first when the cores are busy.
+    # Lower the priority, so that web requests come first when the cores are busy.
     os.nice(10)
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
@@ -69,7 +72,10 @@ def _fork(calls: socket.socket, descriptor: int) -> None:
 
 
 def serve(calls: socket.socket) -> None:
-    """Takes calls until the other end closes. Each is an index into `PRELOADED`, and a socket."""
+    """Forks a child for each call, until the other end closes.
+
+    A call is an index into `PRELOADED`, and a socket.
+    """
     while True:
         index, descriptors, *_ = socket.recv_fds(calls, 1, 1)
         if not index:
@@ -84,5 +90,5 @@ if __name__ == "__main__":
     # The system then reaps each child.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     serve(socket.socket(fileno=int(sys.argv[1])))
-    # Nobody is left to hear from the children.
+    # Every caller has gone, so kill any children that are left.
     os.killpg(0, signal.SIGKILL)

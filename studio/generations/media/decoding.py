@@ -1,4 +1,4 @@
-"""Decodes an image file, judged by its bytes. Faults in its metadata do not count against it."""
+"""Decodes an image file, detecting its format from its bytes and tolerating faulty metadata."""
 
 import io
 import re

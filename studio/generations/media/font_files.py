@@ -44,7 +44,7 @@ class Face:
 
     @cached_property
     def tables(self) -> hb.Face:
-        """Opened on first use, so that a list of all faces takes little memory."""
+        """The font's tables, opened on first use so that listing all faces takes little memory."""
         return hb.Face(hb.Blob.from_file_path(str(self.path)), self.index)
 
 
@@ -71,7 +71,7 @@ def _face(path: Path, tables: hb.Face) -> Face:
 
 
 def faces_in(path: Path) -> list[Face]:
-    """Returns none for a file that is not a font."""
+    """Returns the faces in a file, or an empty list if it is not a font."""
     blob = hb.Blob.from_file_path(str(path))
     found = (hb.Face(blob, index) for index in range(hb.Face(blob).count))
     return [_face(path, tables) for tables in found if tables.glyph_count]
@@ -109,7 +109,7 @@ def unpack(content: bytes, target: Path) -> list[Face]:
 
 
 def describe(source: str, target: str) -> tuple[str, str] | None:
-    """Unpacks an admin's font. Returns the names of its family and its styles, if it is one."""
+    """Unpacks an uploaded font. Returns its family and style names, or None if it is not a font."""
     faces = unpack(Path(source).read_bytes(), Path(target))
     if not faces:
         return None

@@ -32,7 +32,7 @@ def _srgb(level: float) -> float:
 
 
 def _tone_mapped(nits: float) -> float:
-    """Keeps shadows and mid-tones as they are, and squeezes the highlights in under white."""
+    """Converts HDR nits to SDR light. Shadows and mid-tones stay, and highlights are compressed."""
     light = nits / _HDR_WHITE_NITS
     return light if light <= _KNEE else 1 - (1 - _KNEE) ** 2 / (light + 1 - 2 * _KNEE)
 

@@ -36,7 +36,7 @@ def _exactly(content: memoryview, start: int, length: int) -> memoryview:
 
 
 def _orientation_only(exif: memoryview) -> bytes:
-    """New EXIF data that says which way is up. Empty if the old did not turn the picture."""
+    """Returns new EXIF data with only the orientation, or nothing if the image is not rotated."""
     old, new = Image.Exif(), Image.Exif()
     # A viewer would ignore EXIF data that cannot be read.
     with suppress(SyntaxError, ValueError, OSError, struct.error):

@@ -14,10 +14,10 @@ from studio.generations.media.orientation import upright
 from studio.generations.media.srgb import as_srgb
 
 _PREVIEW_SIDE = 512
-# Still under 100 KB as base64.
+# A preview of this size is still under 100 KB as base64.
 _PREVIEW_BYTES = 70_000
 _LONGEST_SIDE = {"webp": 16383, "jpeg": 65500, "gif": 65535}
-# In pixels. So small a photo costs little as PNG, which every engine takes.
+# In pixels. A photo up to this size is kept as PNG, which is small enough and every engine takes.
 _LARGEST_ALWAYS_PNG = 512 * 512
 # OpenAI refuses an image of 50 MB.
 _LARGEST_PNG_BYTES = 45_000_000
@@ -76,7 +76,10 @@ def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None
 
 
 def preview(source: str) -> None:
-    """An output may have any size. If memory runs out, the caller does without a preview."""
+    """Writes a preview of an output, with no limit on the output's size.
+
+    If memory runs out, the caller goes without a preview.
+    """
     write_preview(upright(decode(source, limited=False)))
 
 
@@ -93,7 +96,7 @@ def _resized_size(
 def resize(
     source: str, target: str, width: int | None, height: int | None, fit: str, format: str
 ) -> None:
-    """`fit` is contain, cover or stretch. It matters only when both sides are given."""
+    """Resizes an image. `fit` (contain, cover or stretch) applies only if both sides are given."""
     image = decode(source)
     size = _resized_size(image, width, height, fit)
     require_within_pixel_limit(*size)

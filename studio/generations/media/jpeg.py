@@ -29,6 +29,6 @@ def open_jpeg(content: bytes) -> Image.Image:
             exif = segment[4:]
     file.write(memoryview(content)[at:])
     image = Image.open(file, formats=["JPEG"])
-    # Pillow has its own if stray bytes between segments ended the walk early.
+    # If stray bytes between segments ended our scan early, use the EXIF data that Pillow found.
     image.info["exif"] = exif or image.info.get("exif")
     return image

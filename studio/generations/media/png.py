@@ -20,7 +20,7 @@ _PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND"}
 _TEXT = {b"tEXt", b"zTXt", b"iTXt"}
 _XMP, _HEX_EXIF = b"XML:com.adobe.xmp", b"Raw profile type exif"
 _LONGEST_KEYWORD = 80
-# Of a profile or a text, once inflated. The rest is not read.
+# The most bytes to inflate from a profile or a text chunk. The rest is not read.
 _MOST_INFLATED = 32 * 2**20
 _DEPTH_AT = 24
 
@@ -82,7 +82,7 @@ def _info(metadata: dict[bytes, memoryview]) -> dict[str, Any]:
 
 
 def _profile(value: Callable[[bytes], bytes]) -> bytes:
-    """Goes by the first colour chunk in the specification's order of precedence."""
+    """Returns the ICC profile for the first colour chunk, in the specification's order."""
     cicp = value(b"cICP")
     if len(cicp) == 4 and (profile := icc.from_cicp(cicp[0], cicp[1])) is not None:
         return profile

@@ -1,4 +1,4 @@
-"""Copies the sound and pictures of a file into a new container, and nothing else of it."""
+"""Copies a file's audio and video streams into a new container, and drops everything else."""
 
 from pathlib import Path
 
@@ -25,7 +25,10 @@ _FORMATS: dict[str, tuple[str, str, dict[str, str]]] = {
 
 
 def without_tags(source: Path, target: Path, content_type: str) -> None:
-    """Raises KeyError for a type that is not known, and ValueError for a damaged file."""
+    """Remuxes `source` to `target` without its tags.
+
+    Raises KeyError for an unknown type, and ValueError for a damaged file.
+    """
     reader, writer, options = _FORMATS[content_type]
     try:
         with (
@@ -52,7 +55,7 @@ def _copy(old: InputContainer, new: OutputContainer) -> None:
             if packet.is_corrupt:
                 raise ValueError("cut short")
             if vorbis and packet.duration and packet.has_sidedata("skip_samples"):
-                # Ogg's reader reports the padding at the end apart, where its writer misses it.
+                # Ogg's reader reports the end padding as side data, which its writer ignores.
                 padding = bytes(packet.get_sidedata("skip_samples"))[4:8]
                 packet.duration -= int.from_bytes(padding, "little")
             packet.stream = copy

@@ -20,7 +20,7 @@ from studio.generations.media.child import PRELOADED, PROGRESS_FILE, REPLY_FILE,
 
 log = logging.getLogger(__name__)
 
-# No secret of ours goes along.
+# The child's environment, which has none of our secrets.
 _ENVIRONMENT = {
     **{name: os.environ[name] for name in ("HOME", "LANG", "PATH") if name in os.environ},
     "PYTHONPATH": os.environ.get("PYTHONPATH") or str(Path(studio.__path__[0]).parent),
@@ -30,7 +30,7 @@ _TICK_SECONDS = 0.2
 
 
 class Exhausted(Refusal):
-    """The child ran out of time or memory, which says nothing of whether its file was sound."""
+    """Raised when the child runs out of time or memory. Its file may still be valid."""
 
 
 def _progress(folder: Path) -> int | None:
@@ -40,7 +40,10 @@ def _progress(folder: Path) -> int | None:
 
 
 def start_fork_server() -> socket.socket:
-    """Starts the process in `child`. It ends when every copy of the returned socket is closed."""
+    """Starts the fork server, and returns its socket.
+
+    It exits once every copy of that is closed.
+    """
     ours, theirs = socket.socketpair()
     with theirs:
         server = subprocess.Popen(
@@ -50,7 +53,8 @@ def start_fork_server() -> socket.socket:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            # Ctrl-C then does not reach it, and it can end all its children at once.
+            # In its own session, Ctrl-C does not reach it, and it can kill all its children at
+            # once.
             start_new_session=True,
         )
     threading.Thread(target=server.wait, daemon=True).start()
@@ -58,18 +62,18 @@ def start_fork_server() -> socket.socket:
 
 
 class _ForkServer:
-    """This process's line to a fork server. One is started if it has none, or that has died."""
+    """This process's connection to a fork server. It starts one if there is none or it has died."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._calls: socket.socket | None = None
 
     def share(self, descriptor: int) -> None:
-        """Uses the one that the supervisor started, so that all its processes need only one."""
+        """Uses the supervisor's fork server, so that all the supervisor's processes share one."""
         self._calls = socket.socket(fileno=descriptor)
 
     def fork(self, module: str) -> socket.socket:
-        """Returns a line to a new child."""
+        """Forks a child, and returns a socket connected to it."""
         index = bytes([(*PRELOADED, module).index(module)])
         ours, theirs = socket.socketpair()
         with self._lock, theirs:
@@ -87,7 +91,10 @@ fork_server = _ForkServer()
 
 
 def _await_end(line: socket.socket, on_tick: Callable[[], None]) -> bytes:
-    """Returns the last that the child wrote to stderr. If `on_tick` raises, the child is killed."""
+    """Waits for the child to exit, and returns the end of its stderr.
+
+    If `on_tick` raises, the child is killed.
+    """
     line.settimeout(_TICK_SECONDS)
     heard, next_tick = b"", time.monotonic() + _TICK_SECONDS
     try:
@@ -103,7 +110,7 @@ def _await_end(line: socket.socket, on_tick: Callable[[], None]) -> bytes:
     except ConnectionError:
         return b"The fork server ended."
     except BaseException:
-        # A child that has not yet told its pid fails to, once the line is closed, and ends.
+        # A child that has not yet sent its pid exits by itself, when it finds the socket closed.
         with suppress(ProcessLookupError, ValueError):
             os.kill(int(heard.partition(b"\n")[0]), signal.SIGKILL)
         raise
@@ -116,7 +123,10 @@ def run(
     seconds: float,
     on_tick: Callable[[int | None], None] = lambda _: None,
 ) -> Any:
-    """`on_tick` hears of progress a few times a second. If it raises, the child is killed."""
+    """Runs a function in a child process, and returns its result.
+
+    `on_tick` is called with the progress a few times a second. If it raises, the child is killed.
+    """
     reply_file = folder / REPLY_FILE
     reply_file.unlink(missing_ok=True)
     request = {"function": function, "arguments": arguments, "seconds": int(seconds) + 2}

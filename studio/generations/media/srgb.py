@@ -45,7 +45,7 @@ def _through(own: ImageCms.ImageCmsProfile, image: Image.Image, plain: Image.Ima
         return plain
     if image.mode == space == "CMYK":
         return ImageCms.profileToProfile(image, own, srgb, outputMode="RGB") or plain
-    # By its pixels, since grey also comes as a palette and, at 16 bits with alpha, as RGBA.
+    # Test the pixels, since a grey image may also be a palette or, at 16 bits with alpha, RGBA.
     if space == "GRAY" and _is_grey(plain):
         grey = image if image.mode == "I;16" else plain.getchannel("R")
         # LittleCMS's shortcut for grey is coarse in the shadows.

@@ -21,7 +21,10 @@ _CHUNK = 2**20
 
 
 def remove(path: str, telltale: str) -> None:
-    """Replaces the file. Refuses if it cannot, or if `telltale` is still in it afterwards."""
+    """Removes a file's tags in place.
+
+    Raises `Refusal` if it cannot, or if the text `telltale` is still in the file afterwards.
+    """
     source = Path(path)
     clean = source.with_name("untagged")
     try:
@@ -42,7 +45,7 @@ def remove(path: str, telltale: str) -> None:
 def _rewrite(source: Path, target: Path) -> None:
     content_type = filetype.guess_mime(str(source))
     if content_type not in _IMAGES:
-        # Here, so that an image does not wait for FFmpeg to load.
+        # Imported here, so that an image does not wait for FFmpeg to load.
         from studio.generations.media import remux
 
         remux.without_tags(source, target, content_type)

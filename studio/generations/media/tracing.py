@@ -13,7 +13,7 @@ from studio.generations.media import images
 
 # Tracing a noisy image gives megabytes of paths, and more with every pixel.
 _TRACED_SIDE = 1024
-# Of 255. Less than this is noise, or the paper's grain.
+# On a scale to 255. A smaller difference from the background is noise, or the paper's grain.
 _FAINTEST_INK = 24
 
 
@@ -47,7 +47,10 @@ def _distance_from_ground(image: Image.Image) -> Image.Image | None:
 
 
 def _black_and_white(image: Image.Image) -> Image.Image:
-    """Keeps whatever stands out from the ground, in any colour, even white on a clear ground."""
+    """Returns a two-tone image of whatever differs from the background, in any colour.
+
+    That includes white on a transparent background.
+    """
     flat = images.on_white(image)
     brightness = flat.convert("L")
     if image.mode == "RGBA" and image.getchannel("A").getextrema() != (255, 255):
@@ -66,7 +69,10 @@ def _black_and_white(image: Image.Image) -> Image.Image:
 
 
 def _with_clear_ground(image: Image.Image) -> Image.Image:
-    """The tracer leaves out only wholly clear pixels, and only if it meets many on a few rows."""
+    """Prepares an image's transparency for the tracer.
+
+    The tracer omits only fully transparent pixels, and only if it finds many on a few rows.
+    """
     if image.mode != "RGBA" or image.getchannel("A").getextrema() == (255, 255):
         return image
     solid = images.on_white(image)
