@@ -19,6 +19,7 @@ SECTIONS = {
     "fairness": fairness.beside_a_heavy_user,
     # Last, since they add millions of calls to the log.
     "peers": throughput.against_peers,
+    "registry": throughput.with_many_tools,
     "waits": waits.with_open_waits,
     "memory": throughput.memory,
 }

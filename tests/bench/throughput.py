@@ -14,7 +14,7 @@ from typing import NamedTuple
 import platformdirs
 
 from tests.bench.stage import heading, row
-from tests.support import node
+from tests.support import extra_tools, node
 from tests.support.assistant import HANDSHAKE, MODERN, envelope
 from tests.support.installation import free_port, until
 from tests.support.services import listening
@@ -149,6 +149,26 @@ def against_peers(stage):
             f"{label} ÷ {'fastest peer' if len(rivals) > 1 else rivals[0]}",
             *(a / b for a, b in zip(ours, theirs, strict=True)),
         )
+
+
+def with_many_tools(stage):
+    """The same installation and keys, served without and with 500 more tools in the registry."""
+    installation = stage.installation()
+    extra = {"PYTHONPATH": extra_tools.install(stage.folder / "provider")}
+    cells = [(work, version) for version in (MODERN, HANDSHAKE) for work in WORK]
+    with installation.serving() as few, installation.serving("--no-worker", **extra) as many:
+        servers = {"9 tools": few.url, "509 tools": many.url}
+        rounds = [
+            {
+                (name, cell): load(url, installation.seeded["keys"], *cell).rate
+                for cell in cells
+                for name, url in servers.items()
+            }
+            for _ in range(6)
+        ][1:]
+    heading("Requests a second", *(f"{work}, {version}" for work, version in cells))
+    for name in servers:
+        row(name, *(f"{statistics.median(r[name, cell] for r in rounds):,.0f}" for cell in cells))
 
 
 def memory(stage):
