@@ -2,14 +2,15 @@
 
 from datetime import timedelta
 
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core import signing
+from django.utils.http import base36_to_int, int_to_base36
 
 from studio.accounts.models import User, new_salt
-from studio.core.crypto import digest
 from studio.core.public import base_url
 
 SETUP_LIFETIME = timedelta(hours=1)
-PASSWORD_LINK_LIFETIME = timedelta(days=7)
 
 
 def admin_exists() -> bool:
@@ -28,20 +29,26 @@ def setup_is_open(token: str) -> bool:
     return not admin_exists()
 
 
-def _state(user: User) -> str:
-    """Returns a digest of the password and the salt. A link stops working once either changes."""
-    return digest(user.get_session_auth_hash())[:24]
+class _PasswordTokens(PasswordResetTokenGenerator):
+    """Tokens that last PASSWORD_RESET_TIMEOUT, or until the person's password or salt changes."""
+
+    def _make_hash_value(self, user: AbstractBaseUser, timestamp: int) -> str:
+        # Django's own value lacks the salt, by which a newer link ends this one. It also has the
+        # last sign-in, so single sign-on would end an invitation.
+        return f"{user.pk}:{user.get_session_auth_hash()}:{timestamp}"
 
 
 def password_link(user: User, host: str = "") -> str:
-    token = signing.dumps([user.pk, _state(user)], salt="password")
+    token = f"{int_to_base36(user.pk)}-{_PasswordTokens().make_token(user)}"
     return f"{base_url(host)}/welcome?token={token}"
 
 
 def password_link_user(token: str) -> User | None:
+    """Returns the active person whose link this is, or None if it is invalid, used or expired."""
+    encoded_id, _, proof = token.partition("-")
     try:
-        user_id, state = signing.loads(token, salt="password", max_age=PASSWORD_LINK_LIFETIME)
-    except signing.BadSignature:
+        user_id = base36_to_int(encoded_id)
+    except ValueError:
         return None
     user = User.objects.filter(pk=user_id, is_active=True).first()
-    return user if user and _state(user) == state else None
+    return user if _PasswordTokens().check_token(user, proof) else None
