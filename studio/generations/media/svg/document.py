@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 import filetype
 from fontTools.misc.transform import Identity
 
+from studio.errors import Refusal
 from studio.generations.media.limits import require_within_pixel_limit
 from studio.generations.media.svg import (
     boxes,
@@ -44,9 +45,11 @@ class Plain(NamedTuple):
 def _stated_side(root: Element, style: Style, side: str) -> float:
     """Returns 0 for a percentage, since there is no page around the picture."""
     for candidate in (style, _without_css_size(style)):
-        small, large = (Lengths(root, candidate, (page, page)).get(side) for page in (1, 2))
-        if small == large > 0:
+        small, large = (Lengths(root, candidate, (page, page)).given(side) for page in (1, 2))
+        if small and small == large > 0:
             return small
+        if small is not None and small == large:
+            raise Refusal(f"The SVG's {side} is {small:g}. Give it a size above 0.", field="prompt")
     return 0
 
 
