@@ -21,10 +21,10 @@ bench: .venv/has-test
 
 conformance: .venv/has-test
 	@node -e 'if (parseInt(process.versions.node) < 22) { console.error("This needs Node.js 22 or later."); process.exit(1) }'
-	$(BIN)/pytest tests/conformance/check_*.py $(ARGS)
+	$(BIN)/pytest tests/end_to_end/conformance/check_*.py $(ARGS)
 
 drills: .venv/has-test
-	DRILL_ROUNDS=100 $(BIN)/pytest -s tests/test_drills.py $(ARGS)
+	DRILL_ROUNDS=100 $(BIN)/pytest -s tests/end_to_end/test_drills.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,17 +1,24 @@
-"""One real server for the whole run, whose database this process shares.
+"""Fixtures for tests in process. Those in `end_to_end` get the same names on a real server.
 
-Tests stay apart by making people of their own. Those that need a whole installation to
-themselves take the `installation` fixture.
+A test pays only for what it asks for:
+
+- With no fixture, it has Django's settings and may not query.
+- `database` is a migrated database.
+- `site` adds the application, a worker and the scheduler, on threads. `person`, `outsider`,
+  `admin`, `new_person` and `assistant` bring it with them.
+
+Each test process has one database and rolls nothing back, since the site's threads must see what
+a test writes. Tests stay apart by making people of their own.
 """
 
 import os
-import re
 import shutil
 import tempfile
 from pathlib import Path
 
 import django
 import pytest
+from django.db import connection
 from hypothesis import HealthCheck, settings
 
 from tests.support.installation import CLEAN_ENVIRONMENT, Installation, free_port
@@ -21,19 +28,15 @@ settings.register_profile("studio", deadline=None, suppress_health_check=list(He
 settings.load_profile("studio")
 
 _folder = Path(tempfile.mkdtemp(prefix="studio-tests-"))
-_port = free_port()
-_blank = Installation(_folder / "blank")
-_blank.json("model", "list")
-_shared = Installation(
-    _folder / "shared",
-    _blank,
-    STUDIO_LISTENING_URL=f"http://127.0.0.1:{_port}",
+_own = Installation(
+    _folder,
+    STUDIO_LISTENING_URL=f"http://127.0.0.1:{free_port()}",
     TEST_ENGINE_SECRET="engine-secret-from-the-environment",
 )
 
 for name in os.environ.keys() - CLEAN_ENVIRONMENT.keys():
     del os.environ[name]
-os.environ |= _shared.settings | {
+os.environ |= _own.settings | {
     "DJANGO_SETTINGS_MODULE": "studio.settings",
     # Playwright keeps an event loop running on the main thread.
     "DJANGO_ALLOW_ASYNC_UNSAFE": "1",
@@ -45,6 +48,20 @@ def pytest_unconfigure():
     shutil.rmtree(_folder, ignore_errors=True)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Runs the end-to-end tests first, so that their server has stopped before `site` starts.
+
+    Slow files lead each tier, so that a parallel run does not end on one of them.
+    """
+
+    def place(item):
+        file = item.getparent(pytest.Module)
+        return not file.nodeid.startswith("tests/end_to_end/"), not file.get_closest_marker("slow")
+
+    items.sort(key=place)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -54,34 +71,69 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def shared():
-    return _shared
+def database():
+    """Migrates this process's installation, and returns it."""
+    from studio.cli.startup import prepare
 
-
-@pytest.fixture(scope="session")
-def server():
-    with _shared.serving(port=_port) as running:
-        yield running
+    prepare()
+    return _own
 
 
 @pytest.fixture(autouse=True)
-def no_crash_in_the_server(request):
-    running = request.getfixturevalue("server") if "server" in request.fixturenames else None
-    before = len(running.log) if running else 0
-    yield
-    assert not running or "\nTraceback" not in running.log[before:], running.log[before:]
+def no_query_without_the_database(request):
+    """Such a test would pass only after another had asked for it."""
 
+    def guard(execute, *query):
+        assert "database" in request.fixturenames, "this test needs the `database` fixture"
+        return execute(*query)
 
-@pytest.fixture
-def installation(tmp_path):
-    return Installation(tmp_path, _blank)
+    with connection.execute_wrapper(guard):
+        yield
 
 
 @pytest.fixture(scope="session")
-def new_person(server):
+def site(database):
+    from tests.support.in_process import Site
+
+    with Site() as running:
+        yield running.start()
+
+
+@pytest.fixture(autouse=True)
+def recent_log(request):
+    """Returns what the site has logged during this test. A traceback there fails the test."""
+    name = next((name for name in ("site", "server") if name in request.fixturenames), None)
+    running = name and request.getfixturevalue(name)
+    before = len(running.log) if running else 0
+
+    def read():
+        return running.log[before:]
+
+    yield read
+    assert not running or "\nTraceback" not in read(), read()
+
+
+def _remove_remote_models():
+    from studio.generations.models import MediaModel
+
+    MediaModel.objects.filter(engine__in=("openai", "comfyui")).delete()
+
+
+@pytest.fixture
+def only_the_built_in_models_remain(database):
+    yield
+    _remove_remote_models()
+
+
+@pytest.fixture(scope="module")
+def new_person(site):
+    """Makes people. Models and fonts are everyone's, so those that a file adds end with it."""
+    from studio.generations.models import Font
     from tests.support.people import Person
 
-    return lambda **details: Person(server.url, **details)
+    yield lambda **details: Person(site.url, **details)
+    _remove_remote_models()
+    Font.objects.all().delete()
 
 
 @pytest.fixture
@@ -105,7 +157,7 @@ def assistant(person):
 
 
 @pytest.fixture
-def policy():
+def policy(database):
     """Changes the installation's settings for one test."""
     from studio.accounts.models import Policy
 
@@ -118,59 +170,3 @@ def policy():
 def mailbox():
     with Mailbox() as running:
         yield running
-
-
-@pytest.fixture(scope="session")
-def chromium_path():
-    found = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
-    if not any(found):
-        pytest.skip("Chromium is not on PATH")
-    return next(filter(None, found))
-
-
-@pytest.fixture(scope="session")
-def chromium(chromium_path):
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_path)
-
-
-@pytest.fixture
-def new_tab(chromium):
-    """Opens a browser of its own, signed in as someone if given. A console error fails the test."""
-    contexts, problems = [], []
-
-    def note(message):
-        # A 4xx status, which some tests ask for, and a preview that a newer one has replaced.
-        expected = "(status of|Error Code) 4|^htmx:(afterRequest|sendAbort)"
-        if message.type == "error" and not re.search(expected, message.text):
-            problems.append(message.text)
-
-    def open_tab(someone=None, **options):
-        context = chromium.new_context(base_url=someone and someone.url, **options)
-        contexts.append(context)
-        context.set_default_timeout(20_000)
-        if someone:
-            cookie = {"name": "studio_session", "value": someone.web.session_key}
-            context.add_cookies([cookie | {"url": someone.url}])
-        tab = context.new_page()
-        tab.on("console", note)
-        tab.on("pageerror", lambda error: problems.append(str(error)))
-        return tab
-
-    yield open_tab
-    for context in contexts:
-        context.close()
-    assert problems == []
-
-
-@pytest.fixture(scope="session")
-def node_modules():
-    """Installs npm packages outside the tree, and returns the folder that has them."""
-    from tests.support.node import install
-
-    if not shutil.which("npm"):
-        pytest.skip("Node.js is not on PATH")
-    return install

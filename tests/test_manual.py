@@ -8,8 +8,8 @@ from studio import __version__, cli
 from studio.credentials import keyformat
 from studio.scopes import ALL_SCOPES
 from studio.tools.registry import TOOLS
+from tests.support.commands import every_command
 from tests.support.installation import ROOT
-from tests.test_commands import every_command
 
 
 def table(page, first_heading):

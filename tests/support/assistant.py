@@ -10,8 +10,10 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.support.asgi import Transport
+
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
-http = httpx2.Client(timeout=120, limits=httpx2.Limits(max_connections=None))
+http = httpx2.Client(timeout=120, transport=Transport(limits=httpx2.Limits(max_connections=None)))
 
 
 def envelope(method, params=None, version=MODERN):

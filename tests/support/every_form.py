@@ -12,11 +12,12 @@ from studio.accounts.links import password_link
 from studio.accounts.models import User
 from studio.activity import usage
 from studio.activity.events import COMMAND_LINE
+from studio.activity.models import Event
 from studio.credentials import changes, keys, pausing
 from studio.credentials.models import PausedBy
 from studio.flows import people, revoking
 from studio.generations import fonts
-from studio.generations.models import MediaModel
+from studio.generations.models import Generation, MediaModel
 from studio.ledger import book
 from studio.oauth import documents
 from studio.oauth.models import Client
@@ -529,3 +530,20 @@ def _(new_person):
 def _(new_person):
     passkey = a_passkey(person := new_person())
     return Scene(person, f"/accounts/2fa/webauthn/keys/{passkey.pk}/remove/")
+
+
+# Signing in or out is all that they do.
+ONLY_THE_SESSION = {"account_logout", "account_reauthenticate", "mfa_reauthenticate"}
+
+
+def traces(scene):
+    """All that a form can leave behind, as a set that grows or changes when it acts."""
+    user = scene.person.user
+    generations = Generation.objects.filter(owner=user)
+    return {
+        *Event.objects.exclude(actor="scheduler").values_list("pk"),
+        *generations.values_list("pk", "deleted", "input_format"),
+        *generations.filter(status="cancelled").values_list("pk"),
+        *User.objects.filter(pk=user.pk).values_list("last_login"),
+        *((row.pk, row.data.get("name")) for row in Authenticator.objects.filter(user=user)),
+    }

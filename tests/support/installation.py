@@ -1,8 +1,8 @@
 """A throwaway installation, run through the real `studio` command."""
 
-import itertools
 import json
 import os
+import random
 import re
 import shutil
 import signal
@@ -28,22 +28,38 @@ CLEAN_ENVIRONMENT = {
     if not name.startswith(("STUDIO_", "DJANGO_", "AWS_"))
     and name not in ("DATABASE_URL", "REDIS_URL")
 }
-# The first two go to the blank and the shared installation, which last the whole run.
-_redis_numbers = itertools.chain([0, 1], itertools.cycle(range(2, 16)))
+REDIS_DATABASES = 1024
+# Below the ports that the system hands out by itself.
+_PORTS = range(20_000, 32_000)
+_port_claims = []
+_http = httpx2.Client(timeout=120, headers={"Connection": "close"})
 
 
-def until(condition, seconds=30, what=None):
+def until(condition, seconds=60, what=None):
     """Polls until the condition gives something true, and returns that."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.005
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
-        time.sleep(0.05)
+        time.sleep(pause := min(2 * pause, 0.1))
     return result
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Returns a port that stays this process's own, even while nothing listens on it.
+
+    The UDP port of the same number is held as a claim, which other test processes respect.
+    """
+    for port in random.SystemRandom().sample(_PORTS, 100):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            _port_claims.append(claim)
+            return port
+    raise AssertionError("no port is free")
 
 
 def new_database(server_url=POSTGRES_URL, template=None):
@@ -53,6 +69,16 @@ def new_database(server_url=POSTGRES_URL, template=None):
     with psycopg.connect(f"{server_url}/postgres", autocommit=True) as database:
         database.execute(f"CREATE DATABASE {name}" + (f" TEMPLATE {template}" if template else ""))
     return f"{server_url}/{name}"
+
+
+def new_redis_database():
+    """Number 0 counts the others out, so that no two test processes get the same."""
+    import redis
+
+    with redis.Redis.from_url(REDIS_URL) as counter:
+        number = counter.incr("databases")
+    assert number < REDIS_DATABASES, "every Redis database is taken"
+    return f"{REDIS_URL}/{number}"
 
 
 class Installation:
@@ -66,12 +92,9 @@ class Installation:
         if copy_of:
             shutil.copytree(copy_of.data, self.data)
         if POSTGRES_URL and not embedded:
-            import redis
-
             template = copy_of and copy_of.settings["DATABASE_URL"].rpartition("/")[2]
             self.settings["DATABASE_URL"] = new_database(template=template)
-            self.settings["REDIS_URL"] = f"{REDIS_URL}/{next(_redis_numbers)}"
-            redis.Redis.from_url(self.settings["REDIS_URL"]).flushdb()
+            self.settings["REDIS_URL"] = new_redis_database()
         self.settings |= settings
 
     def environment(self, **more):
@@ -157,12 +180,12 @@ class Server:
     def log(self):
         return self._log.read_text()
 
-    def ready(self, seconds=90):
+    def ready(self, seconds=180):
         until(lambda: "Press Ctrl-C" in self.log or self.process.poll() is not None, seconds)
         found = re.search(r"Scope Studio is at (\S+)(?: \((\S+)\))?", self.log)
         assert found, self.log
         self.url = found[2] or found[1]
-        assert httpx2.get(f"{self.url}/healthz", timeout=60).status_code == 200, self.log
+        assert _http.get(f"{self.url}/healthz").status_code == 200, self.log
         return self
 
     def descendants(self):
@@ -174,7 +197,7 @@ class Server:
 
     def stop(self):
         """As Ctrl-C does, and again if a job holds it up."""
-        for seconds in (15, 30):
+        for seconds in (15, 60):
             if self.process.poll() is None:
                 os.killpg(self.process.pid, signal.SIGINT)
             with suppress(subprocess.TimeoutExpired):

@@ -114,7 +114,7 @@ class TcpStandIn(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), handler)
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
         return self
 
     def __exit__(self, *_):

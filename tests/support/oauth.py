@@ -3,7 +3,10 @@
 import base64
 import hashlib
 import secrets
+from datetime import timedelta
 from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from django.utils import timezone
 
 from studio.credentials.models import Credential
 from tests.support.assistant import Assistant, http
@@ -97,4 +100,25 @@ class Flow:
 def connect(person, scopes="models read generate", client_id=None, **fields):
     flow = Flow(person, client_id).approve(scopes=scopes.split(), **fields)
     flow.exchange().raise_for_status()
+    return flow
+
+
+CONSENT = "wants to use your account"
+
+
+LIMITS = {
+    "tools": ("get_credits", "generate"),
+    "models": ("qr-code",),
+    "budget": 2,
+    "budget_period": "day",
+    "rate_limit": 50,
+    "addresses": ("127.0.0.0/8",),
+}
+
+
+def connect_narrowly(person):
+    flow = connect(person, "read")
+    ends = timezone.now() + timedelta(days=20)
+    Credential.objects.filter(pk=flow.credential.pk).update(expires_at=ends, **LIMITS)
+    flow.credential.refresh_from_db()
     return flow

@@ -44,3 +44,7 @@ class Person:
         generations = list(Generation.objects.filter(owner=self.user))
         assert account.held == sum(g.credits for g in generations if g.status in UNFINISHED)
         assert spend == sum(g.credits for g in generations if g.status == "completed")
+
+
+def page_of(person, action=""):
+    return f"/admin/people/{person.user.pk}/{action}"

@@ -12,7 +12,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.installation import free_port, until
+from tests.support.installation import REDIS_DATABASES, free_port, until
 
 
 def postgres_programs():
@@ -31,7 +31,8 @@ def listening(port):
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, options=""):
+        self._options = options
         self.data, self.port = folder / "postgres", free_port()
         self.url = f"postgresql://studio@127.0.0.1:{self.port}"
         self.data.mkdir()
@@ -47,7 +48,7 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=200"
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=200 {self._options}"
         self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self.data / "log")
 
     def stop(self):
@@ -74,11 +75,11 @@ class Redis:
 
 
 @contextmanager
-def running():
+def running(postgres_options="", redis_options=()):
     with tempfile.TemporaryDirectory(prefix="studio-services-") as folder:
-        postgres, redis = Postgres(Path(folder)), Redis(Path(folder))
+        postgres, redis = Postgres(Path(folder), postgres_options), Redis(Path(folder))
         postgres.start()
-        redis.start()
+        redis.start(*redis_options)
         try:
             yield postgres, redis
         finally:
@@ -87,6 +88,8 @@ def running():
 
 
 if __name__ == "__main__":
-    with running() as (postgres, redis):
+    # Room for several test processes, each with servers of its own.
+    roomy = "-c max_connections=800 -c fsync=off", ("--databases", str(REDIS_DATABASES))
+    with running(*roomy) as (postgres, redis):
         addresses = {"TEST_POSTGRES_URL": postgres.url, "TEST_REDIS_URL": redis.url}
         sys.exit(subprocess.run(sys.argv[1:], env=os.environ | addresses).returncode)

@@ -533,3 +533,7 @@ SPELLINGS = {
 }
 
 CASES = COLOURS | RULES | ROOTS | ANIMATIONS | TEXT | HTML | IMAGES | SPELLINGS
+
+
+def set_in(assistant, family):
+    return assistant.output(assistant.start("svg-render", lines(f'font-family="{family}">Hamburg')))

@@ -1,4 +1,4 @@
-"""A visitor to the dashboard without a browser: real HTTP, real forms."""
+"""A visitor to the dashboard without a browser: real requests, real forms."""
 
 import re
 import ssl
@@ -7,6 +7,7 @@ import time
 import httpx2
 from bs4 import BeautifulSoup
 
+from tests.support.asgi import Transport
 from tests.support.assistant import at_once
 
 # Loading the system's certificates for each client would take longer than most tests.
@@ -59,7 +60,9 @@ def fields_of(page, form):
 class Visitor:
     def __init__(self, url):
         self.origin = url
-        self.http = httpx2.Client(base_url=url, timeout=60, verify=_NO_TLS_NEEDED)
+        self.http = httpx2.Client(
+            base_url=url, timeout=120, transport=Transport(verify=_NO_TLS_NEEDED)
+        )
         self.http.cookies.set("studio_csrf", "t" * 32, self.http.base_url.host)
 
     def adopt_session(self, user, signed_in_at=None):
