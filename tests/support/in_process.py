@@ -34,6 +34,8 @@ class Site(ExitStack):
         # The real hasher is slow on purpose. The end-to-end tests use it.
         quick = ["django.contrib.auth.hashers.MD5PasswordHasher", *settings.PASSWORD_HASHERS]
         self.enter_context(override_settings(PASSWORD_HASHERS=quick))
+        # Otherwise a command that a test runs would set logging up again, without our handler.
+        self.enter_context(override_settings(LOGGING_CONFIG=None))
         self.enter_context(_logging_to(self._log))
         self.enter_context(asgi.mount(application, urlsplit(self.url).port))
         self.enter_context(_working())

@@ -3,6 +3,7 @@
 import re
 import ssl
 import time
+from functools import cached_property
 
 import httpx2
 from bs4 import BeautifulSoup
@@ -20,8 +21,14 @@ class Page:
         self.response = response
         self.status = response.status_code
         self.location = response.headers.get("location")
-        self.html = BeautifulSoup(response.text, "html.parser")
-        self.text = " ".join(self.html.get_text(" ").split())
+
+    @cached_property
+    def html(self):
+        return BeautifulSoup(self.response.text, "html.parser")
+
+    @cached_property
+    def text(self):
+        return " ".join(self.html.get_text(" ").split())
 
     def one(self, selector):
         found = self.html.select_one(selector)
