@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More than the cores of a small machine, since many tests mostly wait. With 0, all run in one.
+PROCESSES ?= 4
 
-.PHONY: run test lint bench conformance drills
+.PHONY: run quick test lint bench conformance drills
 
 run: .venv/has-run
 	@exec $(BIN)/studio serve $(ARGS)
 
+quick: .venv/has-test
+	$(BIN)/pytest -q -n 2 --ignore tests/end_to_end -m 'not slow' $(ARGS)
+
 test: .venv/has-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n $(PROCESSES) $(ARGS)
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

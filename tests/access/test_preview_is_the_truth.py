@@ -64,6 +64,7 @@ def narrowings(draw):
     return draw(spelled(entries)), draw(spelled(names)), selected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scopes", contract.TOOLS_OF)
 @pytest.mark.parametrize("kind", ["key", "token"])
 @settings(max_examples=8)

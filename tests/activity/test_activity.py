@@ -1,15 +1,16 @@
 """The call log, events, exports, and least privilege worked out from them."""
 
 import json
+from collections import Counter
 from datetime import timedelta
 
 import pytest
+from django.db.models.functions import TruncMinute
 from django.forms.models import model_to_dict
 from django.utils import timezone
 
 from studio.activity import calllog, usage
 from studio.activity.models import Call, Event, RefusalTally, Use
-from studio.credentials.models import Credential
 from tests.support.assistant import http
 from tests.support.call_log import logged
 from tests.support.installation import until
@@ -74,11 +75,17 @@ def test_anonymous_noise_is_counted_but_not_stored(site):
             RefusalTally.objects.filter(name="no_credential").values_list("count", flat=True)
         )
 
-    rows, before = Call.objects.count(), tallied()
+    began, before = timezone.now(), tallied()
     for _ in range(300):
         http.post(f"{site.url}/mcp")
     until(lambda: tallied() >= before + 300)
-    assert Call.objects.count() - rows <= 2 * calllog.UNBOUNDED_ROWS_A_MINUTE + 5
+    # The manual promises 30 rows a minute. Earlier tests may have used some of this minute's.
+    anonymous = Call.objects.filter(owner=None).annotate(minute=TruncMinute("at"))
+    ours = Counter(call.minute for call in anonymous.filter(at__gte=began))
+    everyones = Counter(
+        call.minute for call in anonymous.filter(at__gte=began - timedelta(minutes=1))
+    )
+    assert max(ours.values(), default=0) <= 30 <= max(everyones.values())
 
 
 def test_an_export_loses_no_row_between_pages(person):
@@ -110,6 +117,7 @@ def test_a_refused_change_leaves_no_event(person):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("order", "kept"),
     [
@@ -130,19 +138,6 @@ def test_narrowing_to_use_keeps_exactly_what_was_used(person, assistant, order, 
     assert not person.web.submit(assistant.page + "narrow-to-use/").html.select("#advice")
     assert assistant.tool_names() == kept
     assert assistant.call("generate", **order).keys() == before.keys()
-
-
-def test_a_tool_used_after_the_advice_was_drawn_is_kept(person, assistant):
-    assistant.credits()
-    logged(assistant, 1)
-    dialog = person.web.get(assistant.page + "narrow-to-use/")
-    assistant.call("list_models")
-    asked_again = person.web.submit(dialog)
-    assert "Keeps list_models, get_credits Loses" in asked_again.text
-    assert len(assistant.tool_names()) == 9
-    person.web.submit(asked_again)
-    assert assistant.tool_names() == ["list_models", "get_credits"]
-    assert Credential.objects.get(pk=assistant.credential.pk).scopes == ("models", "read")
 
 
 def test_idle_and_never_used_are_flagged(person, assistant):
@@ -181,6 +176,7 @@ def test_changes_by_who_made_them(admin, person, assistant):
     assert first_words("nobody") == []
 
 
+@pytest.mark.slow
 def test_a_streamed_call_is_logged_as_it_ended(assistant):
     reserved = assistant.reserve()["generationId"]
     accept = {"Accept": "application/json, text/event-stream"}

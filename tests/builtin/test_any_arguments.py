@@ -37,6 +37,7 @@ def penniless(new_person):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", contract.ALL)
 @given(data=st.data())
 def test_any_arguments_get_a_result(penniless, tool, data):

@@ -245,6 +245,7 @@ def test_revoking_ends_open_waits_and_refunds_what_has_not_started(person):
     assert other.credits() == (99, 1)
 
 
+@pytest.mark.slow
 def test_every_one_of_many_waits_hears_its_ending(person):
     """More than one round of the poll looks at, so they must take turns."""
     waiter, doomed = person.key(), person.key()

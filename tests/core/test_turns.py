@@ -6,6 +6,7 @@ import threading
 from studio.core.database import write_in_thread
 from studio.core.turns import Turns
 from tests.support.assistant import run
+from tests.support.installation import until
 
 
 def test_people_are_served_in_turn():
@@ -35,6 +36,7 @@ def test_hanging_up_does_not_free_a_turn_whose_thread_still_works():
                 )
             )
             await asyncio.sleep(0.05)
+            await asyncio.to_thread(until, lambda n=number: len(started) >= min(n + 1, 3))
             calls[-1].cancel()
         other = await write_in_thread(lambda: list(started), 2)
         finish.set()

@@ -50,11 +50,12 @@ def test_an_address_off_the_list(person):
 
 
 @pytest.mark.parametrize("header", ["X-Forwarded-For", "Forwarded", "X-Real-IP"])
-def test_a_strangers_forwarding_header_fails_every_list(site, person, header):
+def test_a_strangers_forwarding_header_fails_every_list(recent_log, person, header):
     listed = person.key(addresses=("127.0.0.1/32", "192.0.2.1/32"))
     assert listed.using({header: "192.0.2.1"}).status() == 403
     assert person.key().using({header: "192.0.2.1"}).status() == 200
-    assert "STUDIO_TRUSTED_PROXIES" in site.log
+    assert "127.0.0.1 sent a forwarding header" in recent_log()
+    assert "STUDIO_TRUSTED_PROXIES" in recent_log()
 
 
 @given(st.text("0123456789abcf.:/-*[], \n#%"))

@@ -66,6 +66,7 @@ def test_every_form_is_listed(new_person):
     assert len(posted_to) > 30 and posted_to - SEARCHES - NEED_A_PEER <= PREPARE.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", PREPARE)
 def test_a_second_click_gets_the_first_clicks_page(new_person, route):
     def changes(send):
@@ -85,6 +86,7 @@ def test_a_second_click_gets_the_first_clicks_page(new_person, route):
     assert once[0] or route in ONLY_THE_SESSION
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", [r for r in PREPARE if r not in SHOW_NO_STATE])
 def test_a_form_is_asked_again_unless_its_page_was_true(new_person, route):
     scene = PREPARE[route](new_person)
@@ -101,6 +103,7 @@ def test_a_form_is_asked_again_unless_its_page_was_true(new_person, route):
     assert traces(scene) != before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", PREPARE)
 def test_a_stale_tab_undoes_nothing(new_person, route):
     scene = PREPARE[route](new_person)
@@ -140,6 +143,7 @@ def test_a_refused_form_says_so_first_and_keeps_what_was_typed(new_person, route
     assert not answer.html.select("#problems")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", OURS)
 @pytest.mark.parametrize("interruption", ["signed out", "signed in again in another tab"])
 def test_a_form_survives_a_sign_in(new_person, route, interruption):

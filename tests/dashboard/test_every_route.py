@@ -11,17 +11,44 @@ from tests.support.routes import ROUTES, path_of
 from tests.support.svg_cases import font_file
 from tests.support.web import Visitor
 
-# Open to anyone, or guarded by a secret in the request itself.
-PUBLIC = """
-    resource-metadata server-metadata token register revoke-token leaked metrics output-link upload-link
-    setup welcome forgot-password account_reset_password account_login account_logout
-    account_inactive account_signup account_email_verification_sent account_confirm_email
-    account_confirm_login_code account_confirm_password_reset_code account_complete_password_reset
-    account_password_reset_completed mfa_authenticate mfa_login_webauthn
-    socialaccount_login_cancelled socialaccount_login_error socialaccount_signup
-    openid_connect_login openid_connect_callback openid_connect_logout
-    openid_connect_logout_callback openid_connect_backchannel_logout
-"""
+SIGN_IN = "/accounts/login/"
+# Open to anyone, or guarded by a secret in the request itself. These are the answers to a
+# stranger's GET and empty POST: each a status, or the place that a 302 leads to.
+PUBLIC = {
+    "resource-metadata": [200, 405],
+    "server-metadata": [200, 405],
+    "token": [405, 400],
+    "register": [405, 400],
+    "revoke-token": [405, 400],
+    "leaked": [200, 400],
+    "metrics": [404, 404],
+    "output-link": [403, 405],
+    "upload-link": [403, 403],
+    "setup": [404, 404],
+    "welcome": [404, 404],
+    "forgot-password": [200, 200],
+    "account_reset_password": [200, 200],
+    "account_login": [200, 200],
+    "account_logout": [SIGN_IN, SIGN_IN],
+    "account_inactive": [200, 405],
+    "account_signup": [200, 200],
+    "account_email_verification_sent": [200, 405],
+    "account_confirm_email": [200, 404],
+    "account_confirm_login_code": [SIGN_IN, SIGN_IN],
+    "account_confirm_password_reset_code": [SIGN_IN, SIGN_IN],
+    "account_complete_password_reset": ["/accounts/password/reset/"] * 2,
+    "account_password_reset_completed": [200, 405],
+    "mfa_authenticate": [SIGN_IN, SIGN_IN],
+    "mfa_login_webauthn": [SIGN_IN, SIGN_IN],
+    "socialaccount_login_cancelled": [200, 405],
+    "socialaccount_login_error": [f"{SIGN_IN}?next=/accounts/3rdparty/login/error/"] * 2,
+    "socialaccount_signup": [SIGN_IN, SIGN_IN],
+    "openid_connect_login": [404, 404],
+    "openid_connect_callback": [404, 404],
+    "openid_connect_logout": [405, 404],
+    "openid_connect_logout_callback": [SIGN_IN, 405],
+    "openid_connect_backchannel_logout": [400, 400],
+}
 SIGNED_IN = """
     overview keys key-new connections connect preview preview-matrix preview-compare
     generations generations-newer generation-new credits activity activity-export authorize
@@ -47,8 +74,34 @@ ADMIN = """
 """
 EXPECTED = {
     name: audience
-    for audience in (PUBLIC, SIGNED_IN, OWNER_OR_ADMIN, OWNER, ADMIN)
+    for audience in (SIGNED_IN, OWNER_OR_ADMIN, OWNER, ADMIN)
     for name in audience.split()
+}
+# Whoever may open a page gets 200, but for these.
+NOT_SHOWN = {
+    # It names no client.
+    "authorize": 400,
+    # Nobody changes their own address.
+    "email-closed": 404,
+    "account_email": 404,
+    # The owner has no password and no second factor, and codes by mail are not offered.
+    "account_change_password": "/accounts/password/set/",
+    "account_reauthenticate": "/accounts/logout/",
+    "mfa_reauthenticate": "/accounts/logout/",
+    "mfa_reauthenticate_webauthn": "/accounts/logout/",
+    "account_request_reauthentication_code": 403,
+    "account_confirm_reauthentication_code": 403,
+    "mfa_deactivate_totp": 404,
+    "mfa_view_recovery_codes": 404,
+    "mfa_download_recovery_codes": 404,
+    "mfa_remove_webauthn": 404,
+    "mfa_edit_webauthn": 404,
+    # It has finished.
+    "generation-cancel": "/generations/{generation_id}/",
+    # Nothing is selected.
+    "admin-revoke": "/admin/credentials/",
+    "admin-pause": "/admin/credentials/",
+    "admin-resume": "/admin/credentials/",
 }
 
 
@@ -69,40 +122,43 @@ def world(new_person):
     return owner, new_person(), new_person(admin=True), values
 
 
-def statuses(visitor, path):
-    return [visitor.get(path).status, visitor.post(path, {"confirmed": ""}, follow=False).status]
+def answer(page):
+    return page.location if page.status == 302 else page.status
+
+
+def answers(visitor, path):
+    return [answer(visitor.get(path)), answer(visitor.post(path, {"confirmed": ""}, follow=False))]
 
 
 def test_no_expectation_is_left_over():
-    assert EXPECTED.keys() <= {name for name, _ in ROUTES}
+    assert NOT_SHOWN.keys() <= EXPECTED.keys()
+    assert EXPECTED.keys() | PUBLIC.keys() <= {name for name, _ in ROUTES}
 
 
 @pytest.mark.parametrize(("name", "pattern"), ROUTES, ids=[pattern for _, pattern in ROUTES])
 def test_who_gets_in(site, world, name, pattern):
     owner, outsider, admin, values = world
-    # django-allauth keeps its former paths as unnamed redirects.
-    audience = (
-        SIGNED_IN if name is None and pattern.startswith("accounts/social/") else EXPECTED[name]
-    )
-    path = path_of(pattern, values)
-    anonymous = Visitor(site.url)
-    if audience == PUBLIC:
-        assert max(statuses(anonymous, path)) < 500
+    path, anonymous = path_of(pattern, values), Visitor(site.url)
+    if name in PUBLIC:
+        assert answers(anonymous, path) == PUBLIC[name]
         return
-    events = Event.objects.count()
+    events = Event.objects.exclude(actor="scheduler")
+    before = events.count()
     for page in (anonymous.get(path), anonymous.post(path, follow=False)):
-        assert page.status == 302 and page.location.startswith("/accounts/login/")
+        assert page.status == 302 and page.location.startswith(SIGN_IN)
+    # django-allauth keeps its former paths as unnamed redirects.
+    moved = name is None and pattern.startswith("accounts/social/")
+    audience = SIGNED_IN if moved else EXPECTED[name]
     if audience == ADMIN:
-        assert statuses(outsider.web, path) == statuses(owner.web, path) == [403, 403]
+        assert answers(outsider.web, path) == answers(owner.web, path) == [403, 403]
     elif audience != SIGNED_IN:
-        assert statuses(outsider.web, path) == [404, 404]
+        assert answers(outsider.web, path) == [404, 404]
     if audience == OWNER:
-        assert statuses(admin.web, path) == [404, 404]
-    assert Event.objects.count() == events
+        assert answers(admin.web, path) == [404, 404]
+    assert events.count() == before
     allowed = admin if audience in (ADMIN, OWNER_OR_ADMIN) else owner
-    assert allowed.web.get(path).status in (
-        (200, 302) if audience != SIGNED_IN else range(200, 500)
-    )
+    expected = 301 if moved else NOT_SHOWN.get(name, 200)
+    assert str(answer(allowed.web.get(path))) == str(expected).format(**values)
 
 
 def test_an_expired_session_sends_htmx_to_the_sign_in_page(site):
@@ -111,6 +167,7 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(site):
     assert reply.headers["hx-redirect"] == "/accounts/login/?next=/keys/new/"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path",
     [

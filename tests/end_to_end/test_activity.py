@@ -6,6 +6,7 @@ import json
 
 from playwright.sync_api import expect
 
+from studio.credentials.models import Credential
 from tests.support.assistant import Assistant
 from tests.support.call_log import logged
 
@@ -43,3 +44,16 @@ def test_a_pasted_key_finds_its_calls_and_the_export_follows_the_screen(person, 
     tab.get_by_label("Credential").press("Enter")
     tab.wait_for_url(f"**/activity/?*credential={wanted.credential.pk}")
     expect(tab.locator("tbody tr")).to_have_count(1)
+
+
+def test_a_tool_used_after_the_advice_was_drawn_is_kept(person, assistant):
+    assistant.credits()
+    logged(assistant, 1)
+    dialog = person.web.get(assistant.page + "narrow-to-use/")
+    assistant.call("list_models")
+    asked_again = person.web.submit(dialog)
+    assert "Keeps list_models, get_credits Loses" in asked_again.text
+    assert len(assistant.tool_names()) == 9
+    person.web.submit(asked_again)
+    assert assistant.tool_names() == ["list_models", "get_credits"]
+    assert Credential.objects.get(pk=assistant.credential.pk).scopes == ("models", "read")

@@ -63,47 +63,6 @@ def test_deactivate(shared, person, assistant):
 @pytest.mark.parametrize(
     ("arguments", "settings", "cause"),
     [
-        ("user create nonsense", {}, "not an email address"),
-        ("user create {email}", {}, "already"),
-        ("user create new@example.com --password-stdin", {}, "too short"),
-        ("credits grant nobody@example.com 5", {}, "Nobody"),
-        ("credits grant {email} -5", {}, "between 1 and"),
-        ("credits grant {email} many", {}, "not a valid integer"),
-        (
-            "key create --user {email} --name x --scopes write",
-            {},
-            "'write' is not one of the scopes",
-        ),
-        (
-            "key create --user {email} --name x --scopes read --tools get",
-            {},
-            "not one of the tools",
-        ),
-        (
-            "key create --user {email} --name x --scopes read --models x",
-            {},
-            "not one of the models",
-        ),
-        (
-            "key create --user {email} --name x --scopes read --expires-in-days 0",
-            {},
-            "between 1 and",
-        ),
-        ("key create --user {email} --name x", {}, "--scopes"),
-        ("key revoke {secret}", {}, "No credential"),
-        ("key rotate {id} --overlap-hours 169", {}, "168"),
-        ("preview", {}, "either"),
-        ("model add x --engine nope --output image --credits 1", {}, "No engine"),
-        (
-            "model add x --engine comfyui --url http://a --output image --credits 1",
-            {},
-            "needs a workflow",
-        ),
-        (
-            "model add x --engine openai --url http://a --output video --credits 1",
-            {},
-            "image or audio",
-        ),
         ("serve --host 0.0.0.0", {}, "set STUDIO_URL"),
         ("key list", {"STUDIO_URL": "studio.example.com"}, "STUDIO_URL must"),
         ("key list", {"STUDIO_RATE_LIMIT": "fast"}, "STUDIO_RATE_LIMIT must"),
@@ -115,14 +74,11 @@ def test_deactivate(shared, person, assistant):
         ("key list", {"DATABASE_URL": "mysql://u:hunter2@h/d"}, "DATABASE_URL must"),
     ],
 )
-def test_bad_input_is_one_line_that_names_the_cause(
-    shared, person, assistant, arguments, settings, cause
-):
-    values = {"email": person.email, "secret": assistant.secret, "id": assistant.credential.pk}
-    done = shared.run(*arguments.format(**values).split(), stdin="short", **settings)
+def test_a_bad_setting_is_one_line_that_names_the_cause(shared, arguments, settings, cause):
+    done = shared.run(*arguments.split(), **settings)
     [line] = done.stderr.splitlines()
     assert done.returncode and cause in line and not done.stdout
-    assert assistant.secret not in line and "hunter2" not in line
+    assert "hunter2" not in line
 
 
 def test_a_port_in_use(shared):

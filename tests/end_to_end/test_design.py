@@ -25,6 +25,8 @@ from tests.support.second_factors import add_authenticator_app
 from tests.support.svg_cases import font_file
 from tests.support.web import key_in
 
+pytestmark = pytest.mark.slow
+
 LONG = "Averylongnamewithoutanyspaces" * 2 + " and then some more words to go with it"
 LIGHTHOUSE = (
     '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="480"><rect width="640" height="480" fill="#16264a"/>'

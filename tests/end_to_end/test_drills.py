@@ -20,7 +20,7 @@ from tests.support.assistant import Assistant
 from tests.support.installation import Installation, Server, free_port, new_database, until
 from tests.support.pictures import SVG
 
-pytestmark = pytest.mark.own_set_up
+pytestmark = [pytest.mark.own_set_up, pytest.mark.slow]
 
 FAULTS = [
     "kill_worker",
@@ -167,7 +167,7 @@ class Drill:
             getattr(self, fault)()
             ended = time.monotonic()
             time.sleep(1)
-        until(self.settled, 90, f"every generation to end after {fault}")
+        until(self.settled, 180, f"every generation to end after {fault}")
         assert self.assistant.output(self.assistant.start())
         recovery = time.monotonic() - ended
         self.audit()

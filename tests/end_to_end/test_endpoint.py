@@ -7,7 +7,7 @@ from tests.support.assistant import Assistant
 
 def test_an_oversized_body_is_refused_before_it_is_sent(assistant):
     host, port = assistant.base_url.removeprefix("http://").split(":")
-    with socket.create_connection((host, port), timeout=10) as connection:
+    with socket.create_connection((host, port), timeout=60) as connection:
         connection.sendall(
             f"POST /mcp HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {assistant.secret}\r\n"
             f"Content-Length: {16 * 2**20 + 1}\r\n\r\n".encode()

@@ -12,7 +12,10 @@ from tests.support.every_form import ONLY_THE_SESSION, PREPARE, traces
 from tests.support.installation import until
 from tests.support.web import MAIN_FORM
 
-pytestmark = pytest.mark.usefixtures("policy", "only_the_built_in_models_remain")
+pytestmark = [
+    pytest.mark.usefixtures("policy", "only_the_built_in_models_remain"),
+    pytest.mark.slow,
+]
 
 
 @pytest.mark.parametrize("route", PREPARE)

@@ -15,7 +15,7 @@ from tests.support.assistant import Assistant, http
 from tests.support.engines import OpenAI
 from tests.support.installation import Installation, new_database, until
 
-pytestmark = pytest.mark.own_set_up
+pytestmark = [pytest.mark.own_set_up, pytest.mark.slow]
 
 # Longer than a lease, and than SQLite waits for its lock.
 OUTAGE_SECONDS = 25

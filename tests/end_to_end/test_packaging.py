@@ -16,7 +16,7 @@ from tests.support.people import PASSWORD
 from tests.support.pictures import SVG
 from tests.support.web import Visitor, key_in
 
-pytestmark = pytest.mark.own_set_up
+pytestmark = [pytest.mark.own_set_up, pytest.mark.slow]
 
 
 def run(*command, **options):
@@ -72,7 +72,7 @@ def test_the_readmes_commands_in_a_fresh_clone(clone):
         processes = server.descendants()
     finally:
         server.stop()
-    assert not psutil.wait_procs(processes, 5)[1]
+    assert not psutil.wait_procs(processes, 60)[1]
     # Running the tests from within the tests would never end.
     assert "pytest" in subprocess.check_output([*test, "--dry-run"], cwd=clone, text=True)
 

@@ -45,7 +45,7 @@ def test_what_becomes_of_each_kind_of_job_when_its_worker_is_killed(installation
             server.children("worker")[0].kill()
             assistant.call("cancel_generation", generationId=cancelled)
 
-            assert "not sent again" in assistant.wait(unknowable, 60)["error"]
+            assert "not sent again" in assistant.wait(unknowable)["error"]
             assert assistant.wait(built_in)["status"] == "completed"
             until(lambda: len(comfy.queue) == 1)
             comfy.finish.set()

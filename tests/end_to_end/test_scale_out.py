@@ -16,7 +16,7 @@ from tests.support.people import PASSWORD
 from tests.support.pictures import opened, picture
 from tests.support.web import Visitor
 
-pytestmark = pytest.mark.own_set_up
+pytestmark = [pytest.mark.own_set_up, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

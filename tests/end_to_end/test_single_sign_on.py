@@ -145,10 +145,11 @@ def test_an_invitee_keeps_their_password(studio, sign_in):
 
 
 def test_a_failure_is_explained(studio, sign_in):
+    before = len(studio.log)
     page = sign_in({"email": invite(TRUSTED).email, "iss": "another issuer"}, {})
-    assert "in the server's log" in page.text and "Invalid issuer" in studio.log
+    assert "in the server's log" in page.text and "Invalid issuer" in studio.log[before:]
     assert "was used already" in Visitor(studio.url).get(str(page.response.url)).text
-    assert studio.log.count("Single sign-on failed") == 1
+    assert studio.log[before:].count("Single sign-on failed") == 1
 
 
 def test_entra_id_in_a_browser(studio, provider, new_tab):

@@ -38,7 +38,7 @@ def test_a_stop_finishes_paid_jobs_and_starts_no_more(installation):
             with pytest.raises(TimeoutExpired):
                 server.process.wait(10)
             paid.finish.set()
-            assert server.process.wait(30) == 0
+            assert server.process.wait(90) == 0
             assert len(paid.seen) == 2 and "Traceback" not in server.log
         comfy.finish.set()
         with installation.serving() as server:
@@ -60,5 +60,5 @@ def test_a_second_signal_stops_at_once(installation):
             server.process.send_signal(signal.SIGTERM)
             until(lambda: "A second signal stops at once" in server.log)
             server.process.send_signal(signal.SIGTERM)
-            server.process.wait(20)
+            server.process.wait(60)
             assert not worker.is_running()

@@ -12,6 +12,8 @@ from tests.support.installation import ROOT, Installation, until
 from tests.support.people import PASSWORD
 from tests.support.web import Visitor
 
+pytestmark = pytest.mark.slow
+
 RELEASES = {"0.1.0": "8c1b9bf", "0.2.0": "8b09cef"}
 STORED_BYTES = """
 from studio.generations.models import StorageUse

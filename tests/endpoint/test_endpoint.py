@@ -155,11 +155,11 @@ def test_where_signing_in_would_not_help_there_is_no_challenge(person):
 @pytest.mark.parametrize(
     "origin", ["https://evil.example", "null", "http://localhost.evil.example"]
 )
-def test_a_foreign_origin(site, assistant, origin):
+def test_a_foreign_origin(recent_log, assistant, origin):
     reply = assistant.post("tools/list", headers={"Origin": origin})
     assert reply.status_code == 403
     assert not {"www-authenticate", "access-control-allow-origin"} & set(reply.headers)
-    assert "STUDIO_ALLOWED_ORIGINS" in site.log
+    assert f"origin '{origin}'. To allow it, set STUDIO_ALLOWED_ORIGINS" in recent_log()
 
 
 @pytest.mark.parametrize("origin", ["https://claude.ai", "http://localhost:6274"])
@@ -178,10 +178,10 @@ def test_a_browser_client(site, origin):
     assert "WWW-Authenticate" in refused.headers["access-control-expose-headers"]
 
 
-def test_a_foreign_host(site, assistant):
+def test_a_foreign_host(site, recent_log, assistant):
     assert assistant.post("tools/list", headers={"Host": "rebound.example"}).status_code == 400
     assert http.get(site.url, headers={"Host": "rebound.example"}).status_code == 400
-    assert "set STUDIO_URL" in site.log
+    assert "'rebound.example'" in recent_log() and "set STUDIO_URL" in recent_log()
 
 
 @pytest.mark.parametrize("version", [MODERN, HANDSHAKE])

@@ -46,6 +46,7 @@ def test_a_trickle_is_cut_off_at_the_time_limit(monkeypatch):
         run(read())
 
 
+@pytest.mark.slow
 def test_a_photo_is_kept_at_its_size_and_dropped_on_cancel(person, assistant):
     sent = photo((8000, 6000))
     with OpenAI() as engine:
@@ -70,6 +71,7 @@ def test_a_photo_is_kept_at_its_size_and_dropped_on_cancel(person, assistant):
     MediaModel.objects.filter(engine="openai").delete()
 
 
+@pytest.mark.slow
 def test_an_output_over_the_upload_limit_can_be_an_input(assistant):
     reserved = assistant.reserve(width=4000, format="png")
     sent = encoded(noise((4000, 3000)), "JPEG", quality=60)

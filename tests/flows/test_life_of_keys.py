@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -15,6 +16,8 @@ from hypothesis.stateful import (
 from tests.support import contract
 from tests.support.assistant import Assistant
 from tests.support.web import key_in
+
+pytestmark = pytest.mark.slow
 
 
 @dataclass

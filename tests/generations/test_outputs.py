@@ -15,6 +15,7 @@ from tests.support.engines import OpenAI
 from tests.support.pictures import encoded
 
 
+@pytest.mark.slow
 def test_an_output_too_large_for_a_preview_is_delivered(assistant):
     huge = encoded(Image.new("RGBA", (8192, 8192), "red"), compress_level=1)
     with OpenAI() as engine:

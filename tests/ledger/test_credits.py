@@ -13,6 +13,7 @@ from studio.generations.models import Generation
 from studio.ledger import book, budgets
 from studio.ledger.models import Account, DailySpend, Entry, Kind
 from tests.support.assistant import at_once
+from tests.support.engines import OpenAI, status
 from tests.support.installation import until
 from tests.support.pictures import picture
 
@@ -50,8 +51,9 @@ def test_the_ledger_adds_up_after_every_outcome(person, assistant):
 
     assistant.wait(assistant.start())
     expect(99, 0)
-    no_size = '<svg xmlns="http://www.w3.org/2000/svg" width="0" height="0"/>'
-    assert assistant.wait(assistant.start("svg-render", no_size))["status"] == "failed"
+    with OpenAI() as engine:
+        engine.script("/v1/", status(500, b"Out of order"))
+        assert assistant.wait(assistant.start(engine.add_model()))["status"] == "failed"
     expect(99, 0)
     cancelled, forgotten = (assistant.reserve()["generationId"] for _ in range(2))
     expect(97, 2)

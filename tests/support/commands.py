@@ -1,4 +1,4 @@
-"""The `studio` command, in this process."""
+"""The `studio` command's tree."""
 
 
 def every_command(group, path=()):

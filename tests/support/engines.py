@@ -181,7 +181,7 @@ class OpenAI(Engine):
     def answer(self, seen, reply):
         if seen.method == "GET":
             return reply.send(picture())
-        self.finish.wait(120)
+        self.finish.wait(300)
         if seen.path == "/v1/audio/speech":
             return reply.send(MP3)
         if b"response_format" in seen.body:

@@ -4,15 +4,17 @@ import io
 import logging.config
 import threading
 from contextlib import ExitStack, contextmanager
+from unittest import mock
 from urllib.parse import urlsplit
 
 from celery.worker import state
 from django.conf import settings
 from django.test import override_settings
 
+from studio.activity import calllog
 from studio.asgi import application
 from studio.flows import scheduler
-from studio.generations import worker
+from studio.generations import queue, worker
 from studio.generations.models import Worker
 from tests.support import asgi
 from tests.support.installation import until
@@ -37,7 +39,9 @@ class Site(ExitStack):
         # Otherwise a command that a test runs would set logging up again, without our handler.
         self.enter_context(override_settings(LOGGING_CONFIG=None))
         self.enter_context(_logging_to(self._log))
-        self.enter_context(asgi.mount(application, urlsplit(self.url).port))
+        # Tests that read the call log then need not wait a second for each batch.
+        with mock.patch.object(calllog, "FLUSH_SECONDS", 0.1):
+            self.enter_context(asgi.mount(application, urlsplit(self.url).port))
         self.enter_context(_working())
         self.enter_context(scheduler.running())
         return self
@@ -65,4 +69,6 @@ def _working():
     finally:
         # What Celery's own handler of SIGTERM does.
         state.should_stop = 0
+        # It looks at that only between messages.
+        queue.send(queue.RUN_TASK, "qr-code")
         thread.join(30)

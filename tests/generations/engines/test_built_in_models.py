@@ -8,6 +8,7 @@ import pytest
 import zxingcpp
 from PIL import Image
 
+from studio.generations.engines import builtin
 from tests.support.pictures import SVG, encoded, opened, picture
 
 
@@ -58,6 +59,12 @@ def test_svg_as_people_export_it(assistant, source):
     assert (image.size, image.convert("RGB").getpixel((20, 20))) == ((120, 80), (255, 0, 0))
 
 
+@pytest.fixture
+def patient_checks(monkeypatch):
+    """An SVG whose check runs out of time is left to its job, and a busy machine can cause that."""
+    monkeypatch.setattr(builtin, "_SVG_CHECK_SECONDS", 120)
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -72,7 +79,7 @@ def test_svg_as_people_export_it(assistant, source):
     ],
     ids=range(8),
 )
-def test_an_svg_that_names_a_local_file_gets_nothing(assistant, tmp_path, source):
+def test_an_svg_that_names_a_local_file_gets_nothing(patient_checks, assistant, tmp_path, source):
     (private := tmp_path / "private.png").write_bytes(picture())
     message = assistant.error("generate", modelId="svg-render", prompt=source.format(path=private))
     assert "not loaded" in message or "entities" in message
@@ -89,11 +96,13 @@ def test_an_svg_that_names_a_local_file_gets_nothing(assistant, tmp_path, source
     ],
     ids=range(4),
 )
-def test_an_impossible_svg_is_refused_at_once(assistant, source, cause):
+def test_an_impossible_svg_is_refused_at_once(patient_checks, assistant, source, cause):
     assert cause in assistant.error("generate", modelId="svg-render", prompt=source)
 
 
-def test_a_character_that_no_font_has_is_refused_before_any_credit_is_held(assistant):
+def test_a_character_that_no_font_has_is_refused_before_any_credit_is_held(
+    patient_checks, assistant
+):
     source = svg('<text y="50">a\U000f1234</text>')
     assert "U+F1234" in assistant.error("generate", modelId="svg-render", prompt=source)
     assert assistant.call("list_generations")["generations"] == []

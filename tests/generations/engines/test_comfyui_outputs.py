@@ -20,6 +20,8 @@ from tests.support.engines import WORKFLOW, ComfyUI, editing_workflow, gradients
 from tests.support.installation import until
 from tests.support.pictures import encoded, picture
 
+pytestmark = pytest.mark.slow
+
 KEY = b"key-inside-the-workflow"
 GRAPH = json.dumps(WORKFLOW)
 SPELLINGS = {

@@ -66,7 +66,7 @@ def error(message, **more):
     ],
 )
 def test_each_reason_reaches_who_should_see_it(
-    site, admin, person, assistant, kind, code, body, sentence, cause
+    site, recent_log, admin, person, assistant, kind, code, body, sentence, cause
 ):
     with kind() as engine:
         model = engine.add_model()
@@ -74,17 +74,17 @@ def test_each_reason_reaches_who_should_see_it(
         done = assistant.wait(assistant.start(model, PROMPT))
         assert sentence in done["error"] and len(engine.requests(engine.start_path)) == 1
     shown = admin.web.get(f"/admin/model/{model}/").text
-    assert cause in shown and cause in site.log
+    assert cause in shown and cause in recent_log()
     assert not any(private in shown + site.log for private in (SECRET, PROMPT))
     assert "sd15" not in person.web.get(f"/generations/{done['generationId']}/").text
 
 
-def test_a_cut_quote_of_the_prompt_stays_out_of_the_log(site, assistant):
+def test_a_cut_quote_of_the_prompt_stays_out_of_the_log(site, recent_log, assistant):
     prompt = "Draw the terms of our “merger” with Acme. " * 60
     with OpenAI() as engine:
         engine.script("/v1/", status(200, f"Bad input: {prompt[5:90]}…".encode()))
         assistant.wait(assistant.start(engine.add_model(), prompt))
-    assert "Bad input:[prompt]…" in site.log and "Acme" not in site.log
+    assert "Bad input:[prompt]…" in recent_log() and "Acme" not in site.log
 
 
 def test_deleting_a_generation_forgets_an_error_that_quotes_its_prompt(person, assistant):

@@ -10,7 +10,7 @@ from tests.support.installation import free_port, until
 from tests.support.loopback import StandIn
 from tests.support.pictures import opened, picture
 
-pytestmark = pytest.mark.usefixtures("only_the_built_in_models_remain")
+pytestmark = [pytest.mark.usefixtures("only_the_built_in_models_remain"), pytest.mark.slow]
 
 
 @pytest.fixture
@@ -152,7 +152,8 @@ def test_a_fault_is_a_sentence_a_refund_and_never_a_second_request(
     engine, assistant, fault, sentence
 ):
     engine.script(engine.start_path, fault)
-    assert sentence in failure(assistant, engine.add_model(time_limit=3))
+    model = engine.add_model(time_limit=3 if fault is engines.silence else 90)
+    assert sentence in failure(assistant, model)
     assert len(engine.requests(engine.start_path)) == 1
 
 

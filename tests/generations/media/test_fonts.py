@@ -17,6 +17,7 @@ def without_fonts(database):
     Font.objects.all().delete()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flavor", [None, "woff", "woff2"])
 def test_a_brand_font_from_the_page(admin, assistant, flavor):
     assert "Brand Sans" not in prompt_help(assistant) and "monospace" in prompt_help(assistant)

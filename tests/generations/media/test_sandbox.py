@@ -27,6 +27,7 @@ def test_each_call_has_a_process_of_its_own_and_no_secret(run, tmp_path):
     assert run("os:getenv", key="LEFT_BEHIND") is None
 
 
+@pytest.mark.slow
 def test_a_crash_and_a_runaway_cost_only_their_child(run):
     server = psutil.Process(run("os:getppid"))
     with pytest.raises(sandbox.Exhausted, match="crashed"):
