@@ -1,4 +1,4 @@
-"""Passwords, second factors, single sign-on and mail."""
+"""Passwords and second factors."""
 
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount

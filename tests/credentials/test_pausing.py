@@ -1,4 +1,4 @@
-"""A pause refuses a credential and loses nothing. A restore pauses them all."""
+"""A pause refuses a credential and loses nothing."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Times are rounded fairly, and shown and filtered in the viewer's zone."""
+"""Times are rounded fairly, and shown in the viewer's zone."""
 
 from datetime import timedelta
 

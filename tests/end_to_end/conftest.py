@@ -12,6 +12,7 @@ import pytest
 from django.conf import settings
 
 from tests.support import asgi
+from tests.support.browser import launch
 from tests.support.installation import Installation
 
 
@@ -60,7 +61,7 @@ def chromium(chromium_path):
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_path)
+        yield launch(playwright.chromium, chromium_path)
 
 
 @pytest.fixture

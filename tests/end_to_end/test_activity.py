@@ -1,4 +1,4 @@
-"""The call log, events, exports, and least privilege worked out from them."""
+"""The call log across a shutdown, while its batch is unwritten, and in a browser."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Address lists, and whose word about the client's address counts."""
+"""A trusted proxy names the client."""
 
 from tests.support.assistant import Assistant
 

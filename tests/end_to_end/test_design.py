@@ -142,7 +142,6 @@ def test_every_page(pages, new_tab, node_modules, scheme, width):
             tab.screenshot(path=Path(folder, f"{scheme}-{width}", f"{name}.png"), full_page=True)
         if tab.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append(f"{name}: wider than the window")
-        tab.evaluate(axe)
         # Without preloading, axe fetches nothing that the page's policy would refuse.
         for violation in tab.evaluate("axe.run({preload: false, resultTypes: ['violations']})")[
             "violations"
@@ -154,6 +153,7 @@ def test_every_page(pages, new_tab, node_modules, scheme, width):
             tabs[someone] = new_tab(
                 someone, color_scheme=scheme, viewport={"width": width, "height": 860}
             )
+            tabs[someone].add_init_script(axe)
         tabs[someone].goto(path)
         inspect(tabs[someone], name)
 

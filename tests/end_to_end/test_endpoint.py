@@ -1,4 +1,4 @@
-"""What real clients send to `/mcp`, and each refusal."""
+"""What `/mcp` does with a raw socket, several processes and a failing database."""
 
 import socket
 

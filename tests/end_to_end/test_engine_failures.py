@@ -1,4 +1,4 @@
-"""When an engine refuses, the assistant gets a true sentence and an admin gets the cause."""
+"""A fault of ours is not blamed on an engine."""
 
 from tests.support.assistant import Assistant
 from tests.support.engines import OpenAI

@@ -1,4 +1,4 @@
-"""Every form, sent twice, sent from a stale page, refused, and interrupted by a sign-in."""
+"""Every form, double-clicked in a browser."""
 
 from urllib.parse import urljoin
 

@@ -1,4 +1,4 @@
-"""Admins add fonts, assistants hear of them, and `svg-render` draws with them."""
+"""Fonts that are added from the command line."""
 
 from tests.support.assistant import Assistant
 from tests.support.svg_cases import font_file, set_in

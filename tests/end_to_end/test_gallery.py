@@ -62,13 +62,12 @@ def test_after_a_price_rise_the_form_shows_it_and_keeps_the_image(person, assist
     assert assistant.credits() == (92, 0)
 
 
-def test_a_photo_over_the_limit(person, assistant, new_tab):
+def test_a_photo_over_the_limit(person, assistant, new_tab, tmp_path):
     huge, tab = bytes(27 * 2**20), new_tab(person)
+    (tmp_path / "a.jpg").write_bytes(huge)
     for path in ("/generations/new/?model=image-vectorize", assistant.reserve()["uploadUrl"]):
         tab.goto(path)
-        tab.set_input_files(
-            "#id_image", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": huge}
-        )
+        tab.set_input_files("#id_image", tmp_path / "a.jpg")
         assert "over 25 MiB" in tab.locator("#id_image").evaluate("box => box.validationMessage")
         page = person.web.submit(path, files={"image": ("a.jpg", huge)})
         assert (page.status, page.one("h1").get_text()) == (413, "That file is too large")

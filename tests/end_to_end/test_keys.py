@@ -1,4 +1,4 @@
-"""Issuing, renaming, narrowing, rotating and leaking keys, from the dashboard."""
+"""A key's dialogs in a browser."""
 
 from playwright.sync_api import expect
 

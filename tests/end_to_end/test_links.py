@@ -1,4 +1,4 @@
-"""Signed download and upload links."""
+"""An upload link in a browser."""
 
 from playwright.sync_api import expect
 

@@ -1,4 +1,4 @@
-"""Discovery, and every way in which real clients introduce themselves."""
+"""Registration is limited by address."""
 
 from tests.support.oauth import register
 

@@ -1,4 +1,4 @@
-"""What an OpenAI-compatible model is offered with, by its name and its settings."""
+"""An OpenAI-compatible model's settings, from the command line."""
 
 from tests.support.engines import OpenAI
 

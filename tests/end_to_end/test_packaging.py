@@ -31,7 +31,7 @@ def clone(tmp_path):
     )
     folder = tmp_path / "clone"
     for name in filter(None, names.split("\0")):
-        if (ROOT / name).exists():
+        if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes((ROOT / name).read_bytes())
     author = [

@@ -1,4 +1,4 @@
-"""The OpenAI-compatible and ComfyUI engines, when all goes well and when it does not."""
+"""A remote engine's output passes through in flat memory."""
 
 import pytest
 

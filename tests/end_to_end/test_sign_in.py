@@ -1,4 +1,4 @@
-"""Passwords, second factors, single sign-on and mail."""
+"""Throttled guessing, passkeys, single sign-on and mail."""
 
 import re
 import socket

@@ -1,4 +1,4 @@
-"""Times are rounded fairly, and shown and filtered in the viewer's zone."""
+"""Times are shown and filtered in the browser's zone."""
 
 from datetime import UTC, datetime
 

@@ -1,4 +1,4 @@
-"""The nine tools: their arguments, their waits, and what a hidden tool keeps hidden."""
+"""The official client hears the progress of a wait."""
 
 import pytest
 

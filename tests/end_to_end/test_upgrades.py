@@ -27,9 +27,16 @@ Use.objects.update(day=F("day") - timedelta(days=40))
 """
 
 
-def source_of(commit, folder):
+@pytest.fixture(scope="module", params=RELEASES)
+def version(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def source(version, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
     archive = folder / "source.tar"
-    subprocess.run(["git", "archive", "-o", archive, commit], cwd=ROOT, check=True)
+    subprocess.run(["git", "archive", "-o", archive, RELEASES[version]], cwd=ROOT, check=True)
     with tarfile.open(archive) as files:
         files.extractall(folder / "source", filter="data")
     return str(folder / "source")
@@ -40,9 +47,8 @@ def records(installation):
     return [*installation.json("key", "list"), *map(json.loads, exported.splitlines())]
 
 
-@pytest.mark.parametrize("version", RELEASES)
-def test_from_a_release(tmp_path, version):
-    installation = Installation(tmp_path, PYTHONPATH=source_of(RELEASES[version], tmp_path))
+def test_from_a_release(tmp_path, version, source):
+    installation = Installation(tmp_path, PYTHONPATH=source)
     assert version in installation.run("--version").stdout
     installation.json(
         "user", "create", "admin@example.com", "--admin", "--password-stdin", stdin=PASSWORD
@@ -75,9 +81,8 @@ def test_from_a_release(tmp_path, version):
     assert int(installation.python(STORED_BYTES)) == 2 * len(output)
 
 
-@pytest.mark.parametrize("version", RELEASES)
-def test_a_releases_models_work_as_they_did(tmp_path, version):
-    installation = Installation(tmp_path, PYTHONPATH=source_of(RELEASES[version], tmp_path))
+def test_a_releases_models_work_as_they_did(tmp_path, source):
+    installation = Installation(tmp_path, PYTHONPATH=source)
     key = installation.key_for_new_person()["key"]
     with OpenAI() as paid, ComfyUI() as comfy:
         installation.add_model("draws", paid)
@@ -102,9 +107,8 @@ def test_a_releases_models_work_as_they_did(tmp_path, version):
 
 
 @pytest.mark.own_set_up
-@pytest.mark.parametrize("version", RELEASES)
-def test_a_releases_backup(tmp_path, version):
-    source, archive = source_of(RELEASES[version], tmp_path), tmp_path / "backup.tar"
+def test_a_releases_backup(tmp_path, source):
+    archive = tmp_path / "backup.tar"
     old = Installation(tmp_path / "old", embedded=True, PYTHONPATH=source)
     key = old.key_for_new_person()["key"]
     with old.serving() as server:

@@ -1,4 +1,4 @@
-"""One person's uploads neither hold up other people nor fill the disk."""
+"""One person's stalled uploads hold up nobody else."""
 
 import select
 import socket

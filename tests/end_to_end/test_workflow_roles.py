@@ -1,4 +1,4 @@
-"""Which inputs of a ComfyUI workflow get each part of a job, and what an admin is told."""
+"""A ComfyUI workflow's roles, from the command line."""
 
 import json
 

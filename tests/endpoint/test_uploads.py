@@ -1,4 +1,4 @@
-"""One person's uploads neither hold up other people nor fill the disk."""
+"""Uploads are bounded in time, and by a quota on the disk."""
 
 import asyncio
 import json

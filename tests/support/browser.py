@@ -1,5 +1,19 @@
 """Helpers for a tab in Chromium."""
 
+import re
+
+# Parts of the browser's own window, which cost more to start than most of our pages.
+_NEVER_SEEN = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,SpareRendererForSitePerProcess"
+
+
+def launch(browser_type, path):
+    """Chromium reads only its last --disable-features, so ours must repeat Playwright's."""
+    plain = browser_type.launch(executable_path=path)
+    command = plain.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
+    plain.close()
+    disabled = ",".join([*re.findall(r"--disable-features=(\S+)", command), _NEVER_SEEN])
+    return browser_type.launch(executable_path=path, args=[f"--disable-features={disabled}"])
+
 
 def slow_down(tab, milliseconds=200):
     devtools = tab.context.new_cdp_session(tab)
