@@ -212,6 +212,7 @@ def test_paging_and_filtering(assistant):
     assert "100" in assistant.error("list_generations", limit=101)
 
 
+@pytest.mark.slow
 def test_running_out_of_time_is_a_success(assistant):
     state = assistant.wait(assistant.reserve()["generationId"], seconds=1)
     assert (state["status"], state["timedOut"]) == ("reserved", True)

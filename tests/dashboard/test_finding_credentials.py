@@ -97,6 +97,7 @@ def test_a_name_that_begins_as_a_key_does(admin, person):
     assert [box["value"] for box in page.html.select("[name=selected]")] == [named]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "field"),
     [

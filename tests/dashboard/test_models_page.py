@@ -113,6 +113,7 @@ def test_a_workflows_own_secrets_do_not_follow_a_new_origin(admin):
     }
 
 
+@pytest.mark.slow
 def test_a_job_whose_model_is_gone_is_refunded(assistant):
     generation_id = assistant.reserve()["generationId"]
     Generation.objects.filter(pk=generation_id).update(status="queued", model_id="gone")

@@ -9,6 +9,7 @@ import time_machine
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from studio.generations import sweep
 from studio.generations.models import Generation
 from studio.ledger import book, budgets
 from studio.ledger.models import Account, DailySpend, Entry, Kind
@@ -62,6 +63,7 @@ def test_the_ledger_adds_up_after_every_outcome(person, assistant):
     Generation.objects.filter(pk=forgotten).update(
         created_at=timezone.now() - timedelta(minutes=61)
     )
+    sweep.recover()
     assert "within an hour" in assistant.wait(forgotten)["error"]
     expect(99, 0)
     page = person.web.get("/credits/")

@@ -14,7 +14,7 @@ from django.test import override_settings
 from studio.activity import calllog
 from studio.asgi import application
 from studio.flows import scheduler
-from studio.generations import queue, worker
+from studio.generations import worker
 from studio.generations.models import Worker
 from tests.support import asgi
 from tests.support.installation import until
@@ -69,6 +69,4 @@ def _working():
     finally:
         # What Celery's own handler of SIGTERM does.
         state.should_stop = 0
-        # It looks at that only between messages.
-        queue.send(queue.RUN_TASK, "qr-code")
         thread.join(30)

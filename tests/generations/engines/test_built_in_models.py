@@ -11,6 +11,8 @@ from PIL import Image
 from studio.generations.engines import builtin
 from tests.support.pictures import SVG, encoded, opened, picture
 
+pytestmark = pytest.mark.slow
+
 
 def svg(body, size='width="120" height="80"'):
     return f'<svg xmlns="http://www.w3.org/2000/svg" xmlns:x="http://www.w3.org/1999/xlink" {size}>{body}</svg>'

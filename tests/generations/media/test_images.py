@@ -119,6 +119,7 @@ ODD_ENTRIES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("file_format", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF"])
 def test_no_odd_tag_costs_the_orientation(normalized, file_format):

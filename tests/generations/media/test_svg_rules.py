@@ -212,6 +212,7 @@ NAMES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True)
 @given(
     st.sampled_from(["use", "card", "flex", "spans", "text-on-a-path", "markers"]),
