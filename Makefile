@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More than the cores of a small machine, since many tests mostly wait. With 0, all run in one.
+PROCESSES ?= 4
 
-.PHONY: run test lint bench conformance drills
+.PHONY: run quick test lint bench conformance drills
 
 run: .venv/has-run
 	@exec $(BIN)/studio serve $(ARGS)
 
+quick: .venv/has-test
+	$(BIN)/pytest -q -n 2 --ignore tests/end_to_end -m 'not slow' $(ARGS)
+
 test: .venv/has-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n $(PROCESSES) $(ARGS)
 
 lint: .venv/has-test
 	$(BIN)/ruff check .
@@ -21,10 +26,10 @@ bench: .venv/has-test
 
 conformance: .venv/has-test
 	@node -e 'if (parseInt(process.versions.node) < 22) { console.error("This needs Node.js 22 or later."); process.exit(1) }'
-	$(BIN)/pytest tests/conformance/check_*.py $(ARGS)
+	$(BIN)/pytest tests/end_to_end/conformance/check_*.py $(ARGS)
 
 drills: .venv/has-test
-	DRILL_ROUNDS=100 $(BIN)/pytest -s tests/test_drills.py $(ARGS)
+	DRILL_ROUNDS=100 $(BIN)/pytest -s tests/end_to_end/test_drills.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

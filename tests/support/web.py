@@ -1,12 +1,14 @@
-"""A visitor to the dashboard without a browser: real HTTP, real forms."""
+"""A visitor to the dashboard without a browser: real requests, real forms."""
 
 import re
 import ssl
 import time
+from functools import cached_property
 
 import httpx2
 from bs4 import BeautifulSoup
 
+from tests.support.asgi import Transport
 from tests.support.assistant import at_once
 
 # Loading the system's certificates for each client would take longer than most tests.
@@ -19,8 +21,14 @@ class Page:
         self.response = response
         self.status = response.status_code
         self.location = response.headers.get("location")
-        self.html = BeautifulSoup(response.text, "html.parser")
-        self.text = " ".join(self.html.get_text(" ").split())
+
+    @cached_property
+    def html(self):
+        return BeautifulSoup(self.response.text, "html.parser")
+
+    @cached_property
+    def text(self):
+        return " ".join(self.html.get_text(" ").split())
 
     def one(self, selector):
         found = self.html.select_one(selector)
@@ -59,7 +67,9 @@ def fields_of(page, form):
 class Visitor:
     def __init__(self, url):
         self.origin = url
-        self.http = httpx2.Client(base_url=url, timeout=60, verify=_NO_TLS_NEEDED)
+        self.http = httpx2.Client(
+            base_url=url, timeout=120, transport=Transport(verify=_NO_TLS_NEEDED)
+        )
         self.http.cookies.set("studio_csrf", "t" * 32, self.http.base_url.host)
 
     def adopt_session(self, user, signed_in_at=None):
