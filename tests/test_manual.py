@@ -5,9 +5,9 @@ import re
 import pytest
 
 from studio import __version__, cli
+from studio.builtin.provider import provide
 from studio.credentials import keyformat
-from studio.scopes import ALL_SCOPES
-from studio.tools.registry import TOOLS
+from studio.scopes import BUILT_IN_SCOPES
 from tests.support.commands import every_command
 from tests.support.installation import ROOT
 
@@ -27,13 +27,13 @@ def test_the_tool_table():
         ]
         return [[tool.name], [tool.scope], [f"{tool.group}:{tool.category}"], arguments]
 
-    assert [row[:4] for row in table("tools.md", "Tool")] == list(map(documented, TOOLS.values()))
+    assert [row[:4] for row in table("tools.md", "Tool")] == list(map(documented, provide().tools))
 
 
 def test_the_scope_table():
     expected = [
-        [[scope], [name for name, tool in TOOLS.items() if tool.scope == scope]]
-        for scope in ALL_SCOPES
+        [[scope], [tool.name for tool in provide().tools if tool.scope == scope]]
+        for scope in BUILT_IN_SCOPES
     ]
     assert table("scopes.md", "Scope") == expected
 

@@ -41,7 +41,9 @@ def key_with(with_forge, person):
     people.set_ceiling(COMMAND_LINE, person.user, EVERY_SCOPE)
 
     def issue(*scopes, **limits):
-        credential, secret = keys.issue(COMMAND_LINE, person.user, "Forge", Limits(scopes, **limits))
+        credential, secret = keys.issue(
+            COMMAND_LINE, person.user, "Forge", Limits(scopes, **limits)
+        )
         assistant = Assistant(person.url, secret)
         assistant.credential = credential
         return assistant
@@ -56,7 +58,7 @@ def test_a_provider_adds_its_tools_after_the_nine(key_with):
 
 
 def test_no_ceiling_holds_a_new_scope_and_no_stranger_hears_of_it(with_forge, outsider):
-    with pytest.raises(Refusal, match="not allowed .* the scope forge:read"):
+    with pytest.raises(Refusal, match=r"not allowed .* the scope forge:read"):
         keys.issue(COMMAND_LINE, outsider.user, "Forge", Limits(("forge:read",)))
     assert "forge" not in outsider.web.get("/.well-known/oauth-authorization-server").text
 
@@ -77,7 +79,9 @@ def test_a_scope_is_matched_as_a_whole_word(key_with, person, admin):
     forge, built_in = key_with("forge:read"), key_with("read")
     assert list(person.user.credentials.filter(scopes__contains="read")) == [built_in.credential]
     assert not person.user.credentials.filter(scopes__contains="READ")
-    admin.web.submit(f"/admin/credentials/revoke/?which=matching&scope=read&person={person.user.pk}")
+    admin.web.submit(
+        f"/admin/credentials/revoke/?which=matching&scope=read&person={person.user.pk}"
+    )
     assert (forge.status(), built_in.status()) == (200, 401)
 
 
@@ -101,7 +105,7 @@ def test_the_pages_offer_the_new_scopes_and_tick_none(key_with, person):
 def test_a_name_keeps_its_case_and_its_length(key_with):
     assistant = key_with("forge:read", tools=("FORGE_GETISSUE", extra_tools.LONG_NAME))
     assert assistant.tool_names() == ["forge_getIssue", extra_tools.LONG_NAME]
-    narrowed = Assistant(assistant.url, assistant.secret, headers={"X-MCP-Tools": "forge_getIssue"})
+    narrowed = assistant.using({"X-MCP-Tools": "forge_getIssue"})
     assert narrowed.tool_names() == ["forge_getIssue"]
     assistant.result(extra_tools.LONG_NAME)
     own = {"credential_id": assistant.credential.pk}
@@ -112,7 +116,7 @@ def test_a_name_keeps_its_case_and_its_length(key_with):
 @pytest.mark.parametrize("version", [MODERN, HANDSHAKE])
 def test_a_result_keeps_its_error_flag_and_its_meta(key_with, version):
     assistant = key_with("forge:read")
-    result = Assistant(assistant.url, assistant.secret, version=version).result("forge_getIssue", fail=True)
+    result = assistant.using(version=version).result("forge_getIssue", fail=True)
     assert (result["isError"], result["structuredContent"]) == (True, {"fail": True})
     assert result["_meta"]["forge/trace"] == "t1"
     until(Call.objects.filter(credential_id=assistant.credential.pk, outcome="error").exists)

@@ -8,8 +8,8 @@ from datetime import timedelta
 from django.db import connection, transaction
 from django.utils import timezone
 
+from studio.accounts.actors import COMMAND_LINE
 from studio.accounts.models import User
-from studio.activity.events import COMMAND_LINE
 from studio.activity.models import ANY_REQUEST, Call, Event, RefusalTally, Use
 from studio.core.crypto import digest
 from studio.credentials import keyformat
@@ -20,7 +20,7 @@ from studio.ledger.models import Account, DailySpend, Entry
 from studio.oauth import tokens
 from studio.oauth.discovery import audience
 from studio.oauth.models import AccessToken, Client, Connection
-from studio.scopes import ALL_SCOPES
+from studio.scopes import BUILT_IN_SCOPES
 from tests.support.people import PASSWORD
 from tests.support.web import Visitor
 
@@ -44,7 +44,7 @@ def add_credentials(owners, now):
                 kind=kind,
                 owner=owner,
                 name=f"Assistant {number} of {owner.pk}",
-                scopes=ALL_SCOPES,
+                scopes=BUILT_IN_SCOPES,
                 rate_limit=1_000_000,
                 created_at=(born := now - timedelta(days=80 * random.random())),
                 used_on=born.date(),
@@ -85,7 +85,7 @@ def add_credentials(owners, now):
         ],
     )
     shared = {
-        "scope": " ".join(ALL_SCOPES),
+        "scope": " ".join(BUILT_IN_SCOPES),
         "expires": now + timedelta(days=1),
         "audience": audience(),
     }

@@ -28,10 +28,11 @@ STAGES = """
 import json, statistics, time
 from django.db import connection
 from studio.credentials.models import Credential
-from studio.generations import catalog, claims, ordering, runner
+from studio.credentials.principal import current_principal
+from studio.generations import catalog, claims, create, runner
 from studio.generations.specs import Order
 credential = Credential.objects.get(pk={credential!r})
-buyer, samples, queries = ordering.Buyer(credential.owner_id, credential.pk), [], []
+buyer, samples, queries = create.Buyer(current_principal(credential.pk)), [], []
 def timed(step):
     began = time.perf_counter()
     return step(), (time.perf_counter() - began) * 1000
@@ -42,7 +43,7 @@ def count(execute, *query):
 with connection.execute_wrapper(count):
     for _ in range(41):
         queries.append([])
-        _, ordered = timed(lambda: ordering.start(buyer, catalog.find("qr-code"), Order("hello")))
+        _, ordered = timed(lambda: create.start(buyer, catalog.find("qr-code"), Order("hello")))
         claim, claimed = timed(lambda: claims.claim("qr-code"))
         samples.append([ordered, claimed, timed(lambda: runner._run(*claim))[1], sum(queries[-1]), len(queries[-1])])
 print(json.dumps([statistics.median(column) for column in zip(*samples)]))

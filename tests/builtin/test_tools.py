@@ -10,8 +10,8 @@ import jsonschema
 import pytest
 
 from studio.activity.models import Call
+from studio.builtin.generate_arguments import GenerateArguments
 from studio.generations.models import Generation
-from studio.tools.generate_arguments import GenerateArguments
 from tests.support import contract
 from tests.support.assistant import envelope, http
 from tests.support.engines import OpenAI

@@ -8,11 +8,11 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from studio.activity.events import COMMAND_LINE
+from studio.accounts.actors import COMMAND_LINE
 from studio.credentials import keyformat
 from studio.credentials.models import Credential, KeySecret
 from studio.errors import Refusal
-from studio.flows import granting
+from studio.flows import credential_edits
 from studio.ledger.models import DailySpend
 from tests.support import contract
 from tests.support.assistant import Assistant, http
@@ -315,7 +315,7 @@ def test_a_daily_budget_cannot_reopen_a_spent_month(person):
         DailySpend.objects.create(spender=key.credential.pk, day="2020-03-02", credits=990)
         daily = replace(key.credential.limits, budget=5, budget_period="day")
         with pytest.raises(Refusal, match="has 10 left"):
-            granting.narrow(COMMAND_LINE, key.credential, daily)
+            credential_edits.narrow(COMMAND_LINE, key.credential, daily)
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,12 @@
 import pytest
 from django.db import transaction
 
+from studio.accounts.actors import COMMAND_LINE
 from studio.accounts.models import Policy, User
-from studio.activity.events import COMMAND_LINE
 from studio.activity.models import Event
-from studio.credentials import changes, keys
 from studio.errors import Outdated, Refusal
-from studio.flows import people
-from studio.flows.installation import change_policy
+from studio.flows import credential_edits, keys, people
+from studio.flows.policy_changes import change_policy
 from studio.generations import catalog
 from studio.generations.models import MediaModel
 from studio.oauth.models import Client
@@ -222,7 +221,7 @@ def test_a_flow_refuses_what_changed_after_it_was_read(admin, person, assistant,
     for stale in (
         lambda: change_policy(COMMAND_LINE, settings, open_registration=False),
         lambda: people.set_ceiling(COMMAND_LINE, person.user, ("generate",)),
-        lambda: changes.rename(COMMAND_LINE, assistant.credential, "Mine"),
+        lambda: credential_edits.rename(COMMAND_LINE, assistant.credential, "Mine"),
         lambda: keys.rotate(COMMAND_LINE, assistant.credential),
         lambda: catalog.save(COMMAND_LINE, model, as_read=model),
     ):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from studio.activity.events import COMMAND_LINE
-from studio.credentials import pausing
+from studio.accounts.actors import COMMAND_LINE
 from studio.credentials.models import PausedBy
+from studio.flows import pausing
 from studio.generations import fonts
 from studio.generations.models import MediaModel
 from tests.support import oauth

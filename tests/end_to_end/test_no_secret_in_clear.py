@@ -7,11 +7,12 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection
 
-from studio.activity import calllog
+from studio.activity.models import Call
 from studio.generations.models import MediaModel
 from tests.support import oauth
 from tests.support.assistant import Assistant, http
 from tests.support.engines import SECRET, WORKFLOW, OpenAI, status
+from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.second_factors import add_authenticator_app
 from tests.support.web import Visitor, key_in
@@ -72,7 +73,7 @@ def test_no_secret_in_clear(server, shared, admin, new_person):
         )
     http.post(f"{server.url}/leaked", json={"keys": [key]})
     admin.web.submit(page + "revoke/", reason=f"Found {rotated}")
-    calllog.catch_up()
+    until(Call.objects.filter(credential_id=page.split("/")[2]).exists)
 
     secrets = [
         *(PASSWORD, "a mistyped password", key, rotated, visitor.http.cookies["studio_session"]),

@@ -196,4 +196,4 @@ def test_metrics_are_private_and_add_up_over_processes(server, installation):
         assert samples()["studio_generations", "reserved"] == 1
         assistant.post("tools/list", headers={"Origin": "https://elsewhere.example"})
         [line] = [json.loads(line) for line in own.log.splitlines() if "elsewhere" in line]
-        assert (line["level"], line["logger"]) == ("warning", "studio.endpoint.edge")
+        assert (line["level"], line["logger"]) == ("warning", "studio.endpoint.proxy")

@@ -6,12 +6,10 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from studio.activity.events import COMMAND_LINE
-from studio.credentials import keys
+from studio.accounts.actors import COMMAND_LINE
+from studio.builtin import signed_links
 from studio.errors import Refusal
-from studio.flows import revoking
-from studio.tools import links
-from studio.tools.registry import TOOLS
+from studio.flows import keys, revocation
 from tests.support.assistant import Assistant, http
 from tests.support.pictures import opened, picture
 
@@ -32,14 +30,14 @@ def test_a_download_needs_no_header_and_can_be_resumed(assistant):
 
 def test_a_link_lasts_fifteen_minutes(assistant):
     done = assistant.wait(assistant.start())
-    opening = (TOOLS["download_output"], done["generationId"], done["outputUrl"].partition("=")[2])
+    opening = ("download_output", done["generationId"], done["outputUrl"].partition("=")[2])
     with time_machine.travel(timezone.now() + timedelta(minutes=14)):
-        assert links.holder(*opening).credential_id == assistant.credential.pk
+        assert signed_links.holder(*opening).credential_id == assistant.credential.pk
     with (
         time_machine.travel(timezone.now() + timedelta(minutes=16)),
         pytest.raises(Refusal, match="expired"),
     ):
-        links.holder(*opening)
+        signed_links.holder(*opening)
 
 
 def test_a_signature_opens_nothing_else(assistant, outsider):
@@ -88,7 +86,7 @@ def test_a_leak_report_ends_the_links_that_its_secret_obtained(site, assistant):
     leaked = links_of(assistant)
     successor = Assistant(site.url, keys.rotate(COMMAND_LINE, assistant.credential, 24).key)
     sound = links_of(successor)
-    revoking.report_leaks(COMMAND_LINE, [assistant.secret])
+    revocation.report_leaks(COMMAND_LINE, [assistant.secret])
     for (output, upload), expected in ((leaked, 403), (sound, 200)):
         assert http.get(output).status_code == expected
         assert http.put(upload, content=picture()).status_code == expected

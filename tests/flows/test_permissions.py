@@ -86,7 +86,14 @@ OWNERS_ALONE = [
     *(keys.issue, keys.rotate, keys.end_overlap, credential_edits.rename, credential_edits.narrow),
     *(authorization.approve, create.attach_input, finish.cancel, finish.delete),
 ]
-NOT_FLOWS = {"event", "record", "require_allowed_rate", "require_on_each", "require_tool", "require_may_generate"}
+NOT_FLOWS = {
+    "event",
+    "record",
+    "require_allowed_rate",
+    "require_on_each",
+    "require_tool",
+    "require_may_generate",
+}
 
 
 def name_of(flow):
@@ -118,11 +125,22 @@ def assert_forbidden(flow, actor, world):
 
 
 def test_every_function_that_takes_an_actor_is_listed_here():
-    packages = ("flows", "ledger", "oauth", "generations", "credentials", "activity", "ops", "access")
+    packages = (
+        "flows",
+        "ledger",
+        "oauth",
+        "generations",
+        "credentials",
+        "activity",
+        "ops",
+        "access",
+    )
     found = set()
     for module in pkgutil.walk_packages(studio.__path__, "studio."):
         if module.name.split(".")[1] in packages and ".media" not in module.name:
-            for name, function in inspect.getmembers(importlib.import_module(module.name), inspect.isfunction):
+            for name, function in inspect.getmembers(
+                importlib.import_module(module.name), inspect.isfunction
+            ):
                 first = next(iter(inspect.signature(function).parameters.values()), None)
                 takes_one = first and Actor in (first.annotation, *get_args(first.annotation))
                 if takes_one and not name.startswith("_") and name not in NOT_FLOWS:
@@ -138,7 +156,9 @@ def test_another_member_is_refused(world, flow):
 @pytest.mark.parametrize("flow", FLOWS | OPEN_TO_MEMBERS, ids=name_of)
 def test_an_actor_without_a_user_and_a_deactivated_admin_are_refused(world, flow):
     assert_forbidden(flow, Actor(COMMAND_LINE.name), world)
-    assert_forbidden(flow, Actor.person(User(pk=world.owner.pk, is_admin=True, is_active=False)), world)
+    assert_forbidden(
+        flow, Actor.person(User(pk=world.owner.pk, is_admin=True, is_active=False)), world
+    )
 
 
 @pytest.mark.parametrize("flow", OWNERS_ALONE, ids=name_of)
@@ -181,7 +201,9 @@ def test_a_credential_orders_only_what_it_could_through_its_tool(person, limits,
     key = keys.issue(COMMAND_LINE, person.user, "Narrow", limits).credential
     with pytest.raises(Refusal) as refused:
         order(current_principal(key.pk))
-    assert refused.value.reason == reason and not Generation.objects.filter(owner=person.user).exists()
+    assert (
+        refused.value.reason == reason and not Generation.objects.filter(owner=person.user).exists()
+    )
 
 
 def test_a_credential_that_was_narrowed_since_it_was_read_orders_nothing(person):
@@ -193,7 +215,11 @@ def test_a_credential_that_was_narrowed_since_it_was_read_orders_nothing(person)
 
 
 def test_a_person_orders_within_their_ceiling_and_only_an_admin_for_free(person):
-    for requester in (Actor.person(person.user), current_principal(person.key().credential.pk), COMMAND_LINE):
+    for requester in (
+        Actor.person(person.user),
+        current_principal(person.key().credential.pk),
+        COMMAND_LINE,
+    ):
         with pytest.raises(Forbidden):
             order(requester, free=True)
     people.set_ceiling(COMMAND_LINE, person.user, ("read",))

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from studio.generations import sweep
 from studio.generations.models import Generation
-from studio.ledger import book, budgets
-from studio.ledger.models import Account, DailySpend, Entry, Kind
+from studio.ledger import balances, budgets, holds
+from studio.ledger.models import Account, DailySpend, Entry, EntryKind
 from tests.support.assistant import at_once
 from tests.support.engines import OpenAI, status
 from tests.support.installation import until
@@ -124,13 +124,13 @@ def test_a_refund_returns_to_the_period_of_its_hold(person):
     yesterdays, todays = uuid.uuid4(), uuid.uuid4()
     spender = person.key().credential.pk
     with transaction.atomic():
-        account = book.lock(person.user.pk)
+        account = balances.lock(person.user.pk)
         with time_machine.travel(timezone.now() - timedelta(days=1)):
-            book.hold(account, 5, yesterdays, spender, "")
-        book.hold(account, 3, todays, spender, "")
-        book.hold(account, 3, todays, spender, "")
-        book.settle(account, yesterdays, Kind.REFUND)
-        book.settle(account, yesterdays, Kind.SPEND)
+            holds.hold(account, 5, yesterdays, spender, "")
+        holds.hold(account, 3, todays, spender, "")
+        holds.hold(account, 3, todays, spender, "")
+        holds.settle(account, yesterdays, EntryKind.REFUND)
+        holds.settle(account, yesterdays, EntryKind.SPEND)
     assert (budgets.spent(spender, "day"), budgets.spent(spender, "total")) == (3, 3)
     assert (account.balance, account.held) == (97, 3)
 

@@ -7,15 +7,13 @@ import pytest
 from django.utils import timezone
 from oauth2_provider.cimd import CIMDError, SafeMetadataFetcher
 
-from studio.activity.events import Actor
+from studio.accounts.actors import COMMAND_LINE
 from studio.errors import Refusal
 from studio.oauth import clients
 from studio.oauth.models import Client
 from tests.support import oauth
 from tests.support.assistant import http
 from tests.support.oauth import CALLBACK, Flow, register
-
-ANYONE = Actor("tests")
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
@@ -209,7 +207,7 @@ def published(monkeypatch, person):
 )
 def test_a_metadata_document_is_intersected_with_what_we_support(person, published, particulars):
     published |= particulars
-    clients.find(ANYONE, published["client_id"])
+    clients.find(COMMAND_LINE, published["client_id"])
     flow = Flow(person, published["client_id"], "http://localhost:51234/callback")
     assert "published by publisher.example" in flow.consent().text
     assert flow.approve().exchange().is_success and flow.refresh().is_success
@@ -229,7 +227,7 @@ def test_a_bad_document_says_why(published, change, cause):
     url = published["client_id"]
     published |= change
     with pytest.raises(Refusal, match=cause):
-        clients.find(ANYONE, url)
+        clients.find(COMMAND_LINE, url)
 
 
 def test_a_document_is_kept_then_fetched_again_and_outlasts_an_outage(published):
@@ -239,11 +237,11 @@ def test_a_document_is_kept_then_fetched_again_and_outlasts_an_outage(published)
         Client.objects.filter(client_id=url).update(
             cimd_expires_at=timezone.now() - timedelta(**time)
         )
-        return clients.find(ANYONE, url).name
+        return clients.find(COMMAND_LINE, url).name
 
-    clients.find(ANYONE, url)
+    clients.find(COMMAND_LINE, url)
     published["client_name"] = "Renamed"
-    assert clients.find(ANYONE, url).name == "Published"
+    assert clients.find(COMMAND_LINE, url).name == "Published"
     assert name_once_stale_for(hours=1) == "Renamed"
     published["error"] = "could not fetch"
     assert name_once_stale_for(hours=1) == "Renamed"

@@ -5,9 +5,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studio.activity.events import COMMAND_LINE
-from studio.flows import people, scheduler
+from studio.accounts.actors import COMMAND_LINE
+from studio.flows import people
 from studio.oauth.models import AccessToken, Connection, Grant, RefreshToken
+from studio.ops import scheduler
 from tests.support import contract
 from tests.support.assistant import Assistant, at_once, http
 from tests.support.installation import until

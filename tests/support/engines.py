@@ -20,7 +20,7 @@ import psutil
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from studio.activity.events import COMMAND_LINE
+from studio.accounts.actors import COMMAND_LINE
 from studio.generations import catalog
 from studio.generations.engines import workflow_roles, workflows
 from studio.generations.models import MediaModel
@@ -350,7 +350,7 @@ class ComfyUI(Engine):
         before = {
             p: p.memory_info().rss for role in ("web", "worker") for p in server.children(role)
         }
-        rises, [fork_server] = [], server.children("studio.generations.media.child")
+        rises, [fork_server] = [], server.children("studio.generations.media.fork_server")
 
         def measure():
             rises.extend(process.memory_info().rss - start for process, start in before.items())

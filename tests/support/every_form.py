@@ -8,17 +8,16 @@ from dataclasses import dataclass, field
 from allauth.mfa.models import Authenticator
 from django.db.models import F
 
+from studio.accounts.actors import COMMAND_LINE
 from studio.accounts.links import password_link
 from studio.accounts.models import User
 from studio.activity import usage
-from studio.activity.events import COMMAND_LINE
 from studio.activity.models import Event
-from studio.credentials import changes, keys, pausing
 from studio.credentials.models import PausedBy
-from studio.flows import people, revoking
+from studio.flows import credential_edits, keys, pausing, people, revocation
 from studio.generations import fonts
 from studio.generations.models import Generation, MediaModel
-from studio.ledger import book
+from studio.ledger import grants
 from studio.oauth import documents
 from studio.oauth.models import Client
 from tests.support import oauth
@@ -135,7 +134,7 @@ def _(new_person):
         key.page + "revoke/",
         {"reason": "A doubt"},
         {"reason": "x" * 301},
-        lambda: changes.rename(COMMAND_LINE, key.credential, "Production"),
+        lambda: credential_edits.rename(COMMAND_LINE, key.credential, "Production"),
     )
 
 
@@ -152,7 +151,7 @@ def _(new_person):
         key.page + "pause/",
         {"reason": "A doubt"},
         {"reason": "x" * 301},
-        lambda: changes.rename(COMMAND_LINE, key.credential, "Production"),
+        lambda: credential_edits.rename(COMMAND_LINE, key.credential, "Production"),
     )
 
 
@@ -253,7 +252,7 @@ def _(new_person):
         f"/admin/credentials/revoke/?which=matching&person={owner.user.pk}",
         {"reason": "A doubt"},
         {"reason": "x" * 301},
-        lambda: revoking.revoke(COMMAND_LINE, first.credential),
+        lambda: revocation.revoke(COMMAND_LINE, first.credential),
     )
 
 
@@ -280,7 +279,7 @@ def _(new_person):
     who = new_person()
 
     def granted():
-        book.grant(COMMAND_LINE, who.user.pk, 5)
+        grants.grant(COMMAND_LINE, who.user.pk, 5)
 
     return about(who, new_person, "credits", {"credits": 5}, {"credits": 0}, granted)
 
@@ -290,7 +289,7 @@ def _(new_person):
     who, good = new_person(), {"credits": 5, "reason": "Granted twice"}
 
     def corrected():
-        book.correct(COMMAND_LINE, who.user.pk, 5)
+        grants.correct(COMMAND_LINE, who.user.pk, 5)
 
     return about(who, new_person, "correct-credits", good, {"credits": 101}, corrected)
 
@@ -375,7 +374,7 @@ def _(new_person):
 
     def block_anew():
         for blocked in (False, True):
-            revoking.set_client_blocked(COMMAND_LINE, client, blocked)
+            revocation.set_client_blocked(COMMAND_LINE, client, blocked)
 
     block_anew()
     return Scene(admin, f"/admin/clients/{client.pk}/unblock/", meanwhile=block_anew)

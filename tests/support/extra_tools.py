@@ -15,7 +15,11 @@ async def _echo(call, arguments):
 
 
 def _tool(name, category):
-    definition = {"name": name, "description": f"Does {name}. " * 10, "inputSchema": {"type": "object"}}
+    definition = {
+        "name": name,
+        "description": f"Does {name}. " * 10,
+        "inputSchema": {"type": "object"},
+    }
     return ToolSpec(
         scope=f"forge:{category}",
         group="forge",
@@ -28,14 +32,22 @@ def _tool(name, category):
 
 
 def provide():
-    tools = [_tool("forge_getIssue", "read"), _tool(LONG_NAME, "read"), _tool("forge_generate", "write")]
+    tools = [
+        _tool("forge_getIssue", "read"),
+        _tool(LONG_NAME, "read"),
+        _tool("forge_generate", "write"),
+    ]
     tools += [_tool(f"forge_tool{n}", CATEGORIES[n % 3]) for n in range(COUNT - len(tools))]
-    return Provided([Scope(f"forge:{each}", f"May {each} in the forge.") for each in CATEGORIES], tools)
+    return Provided(
+        [Scope(f"forge:{each}", f"May {each} in the forge.") for each in CATEGORIES], tools
+    )
 
 
 def install(folder):
     """Writes a package's metadata that names this provider. Returns the PYTHONPATH that has it."""
     (metadata := folder / "forge-1.dist-info").mkdir(parents=True, exist_ok=True)
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: forge\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text(f"[studio.tool_providers]\nforge = {__name__}:provide\n")
+    (metadata / "entry_points.txt").write_text(
+        f"[studio.tool_providers]\nforge = {__name__}:provide\n"
+    )
     return f"{folder}:{ROOT}"

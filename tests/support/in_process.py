@@ -13,9 +13,9 @@ from django.test import override_settings
 
 from studio.activity import calllog
 from studio.asgi import application
-from studio.flows import scheduler
 from studio.generations import worker
 from studio.generations.models import Worker
+from studio.ops import scheduler
 from tests.support import asgi
 from tests.support.installation import until
 

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.utils import timezone
 
+from studio.accounts.actors import OAUTH_CLIENT
 from studio.credentials.models import Credential
 from tests.support.assistant import Assistant, http
 
@@ -35,13 +36,12 @@ class Flow:
 
     def _registered_id(self, metadata):
         # Directly, so that a long run does not meet the limit on registrations by address.
-        from studio.activity.events import Actor
         from studio.oauth import clients
         from studio.oauth import metadata as reader
 
         document = {"client_name": "Test Assistant", "redirect_uris": [CALLBACK], **metadata}
         described = reader.read({"token_endpoint_auth_method": "none", **document})
-        client, self.secret = clients.register(Actor("OAuth client"), described)
+        client, self.secret = clients.register(OAUTH_CLIENT, described)
         return client.client_id
 
     def path(self, **changes):

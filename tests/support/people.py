@@ -5,9 +5,9 @@ import uuid
 from django.db.models import Sum
 from django.utils import timezone
 
-from studio.activity.events import COMMAND_LINE
+from studio.accounts.actors import COMMAND_LINE
 from studio.credentials.limits import Limits
-from studio.flows import granting, people
+from studio.flows import keys, people
 from studio.generations.models import UNFINISHED, Generation
 from studio.ledger.models import Account
 from tests.support.assistant import Assistant
@@ -27,7 +27,7 @@ class Person:
 
     def key(self, scopes="models read generate", name="A key", days=None, **limits):
         limits = Limits(tuple(scopes.split()), **{"rate_limit": 1_000_000, **limits})
-        issued = granting.issue_key(COMMAND_LINE, self.user, name, limits, days)
+        issued = keys.issue(COMMAND_LINE, self.user, name, limits, days)
         assistant = Assistant(self.url, issued.key)
         assistant.credential = issued.credential
         assistant.page = issued.credential.get_absolute_url()

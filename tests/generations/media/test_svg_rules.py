@@ -72,6 +72,7 @@ def styled(css):
             "damaged",
         ),
         (html('<div style="display:inline-block">' * 60 + "</div>" * 60), "nested", "too deeply"),
+        (svg("", root='width="0" height="9"'), "width is 0", "above 0"),
         (SVG[:-6], "cut short", "all of it"),
         (SVG[:-20], "cut short", "all of it"),
         (SVG + SVG, "more than one", "by itself"),

@@ -4,13 +4,13 @@ import asyncio
 import threading
 
 from studio.core.database import write_in_thread
-from studio.core.turns import Turns
+from studio.core.fair_queue import FairQueue
 from tests.support.assistant import run
 from tests.support.installation import until
 
 
 def test_people_are_served_in_turn():
-    turns, served = Turns(1, each=1), []
+    turns, served = FairQueue(1, each=1), []
 
     async def ask(person):
         async with turns.take(person):
