@@ -31,7 +31,7 @@ def newest_first(owner_id: int, after: UUID | None = None) -> QuerySet[Generatio
         return generations
     last = Generation.objects.filter(owner_id=owner_id, pk=after).only("created_at").first()
     if last is None:
-        raise Refusal("That cursor is not one of ours. Leave it out to start again.")
+        raise Refusal("That cursor is not known here. Leave it out to start again.")
     return generations.filter(
         Q(created_at__lt=last.created_at) | Q(pk__lt=after), created_at__lte=last.created_at
     )

@@ -52,7 +52,7 @@ def change(actor: Actor, client: Client, metadata: Metadata) -> None:
     """Gives a client another name or other redirect URIs. Its connections keep working."""
     actor.require(Permission.MANAGE_CLIENTS)
     if client.publisher:
-        raise Refusal("This client is described by its document. Pin another to change it.")
+        raise Refusal("This client's details come from its metadata document. Pin a new one.")
     before = {"name": client.name, "redirect_uris": client.redirect_uris}
     after = {"name": metadata.name, "redirect_uris": " ".join(metadata.redirect_uris)}
     if after == before:

@@ -162,7 +162,7 @@ def narrow(request: Request, credential_id: str) -> HttpResponse:
         with form.showing_refusals():
             credential_edits.narrow(actor_of(request), credential, form.limits(), form.lifetime)
             if form.limits() != credential.limits or form.lifetime:
-                messages.success(request, "Saved. It holds from the very next request.")
+                messages.success(request, "Saved. It applies from the next request.")
             return redirect(credential)
     section = f"{credential.kind}s"
     return form.response("credentials/narrow.html", section=section, credential=credential)
@@ -183,7 +183,7 @@ def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
     form = Confirmation(
         request,
         f"Narrow “{credential.name}” to {count} tool{pluralize(count)}?",
-        "It holds from the very next request, and cannot be undone.",
+        "It applies from the next request, and cannot be undone.",
         f"Narrow to {count} tool{pluralize(count)}",
         back=credential.get_absolute_url(),
         facts={

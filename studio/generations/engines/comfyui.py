@@ -144,7 +144,9 @@ def _check_option(model: MediaModel, binding: str, values: list[str]) -> None:
         )
     for role, inputs in model.bindings.items():
         if binding in inputs:
-            raise Refusal(f"{binding} takes the {role}, so it is no option.", field="options")
+            raise Refusal(
+                f"{binding} takes the {role}, so it cannot also be an option.", field="options"
+            )
     if isinstance(sample, str):
         return
     is_switch = isinstance(sample, bool)
