@@ -5,7 +5,7 @@ import re
 import pytest
 
 from studio import __version__, cli
-from studio.builtin.provider import provide
+from studio.builtin.tool_list import provide
 from studio.credentials import keyformat
 from studio.scopes import BUILT_IN_SCOPES
 from tests.support.commands import every_command

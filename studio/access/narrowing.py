@@ -28,6 +28,9 @@ def _scope_terms(registry: Registry, value: str) -> dict[str, set[str]]:
     tools = registry.tools.values()
     for entry in value.split(","):
         group, colon, categories = (part.strip() for part in entry.partition(":"))
+        if colon and (scope := f"{group}:{categories}") in registry.scopes:
+            terms[scope] = {t.name for t in tools if t.scope == scope}
+            continue
         if not colon:
             for word in _words(group):
                 terms[word] = {t.name for t in tools if word == t.scope or _in_group(t, word)}

@@ -1,5 +1,6 @@
 """The registry: an immutable, versioned snapshot of every tool and scope."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import entry_points
 from types import MappingProxyType
@@ -43,6 +44,11 @@ class Registry:
                 raise ImproperlyConfigured(f"A provider uses another's scope, {min(foreign)}.")
             scopes += each.scopes
             tools += each.tools
+        # Clients' scopes are read in lower case, and ours are quoted in a header.
+        if odd := [
+            scope.name for scope in scopes if not re.fullmatch(r"[a-z0-9:_.-]+", scope.name)
+        ]:
+            raise ImproperlyConfigured(f"The scope {odd[0]!r} is not a plain lower-case word.")
         _require_usable([scope.name for scope in scopes])
         _require_usable([tool.name for tool in tools])
         self.version = version

@@ -8,6 +8,7 @@ from django.core import signing
 from django.utils.http import base36_to_int, int_to_base36
 
 from studio.accounts.models import User, new_salt
+from studio.accounts.permissions import Actor, Permission
 from studio.core.public_url import base_url
 
 SETUP_LIFETIME = timedelta(hours=1)
@@ -38,7 +39,8 @@ class _PasswordTokens(PasswordResetTokenGenerator):
         return f"{user.pk}:{user.get_session_auth_hash()}:{timestamp}"
 
 
-def password_link(user: User, host: str = "") -> str:
+def password_link(actor: Actor, user: User, host: str = "") -> str:
+    actor.require(Permission.MANAGE_PEOPLE)
     token = f"{int_to_base36(user.pk)}-{_PasswordTokens().make_token(user)}"
     return f"{base_url(host)}/welcome?token={token}"
 

@@ -1,6 +1,6 @@
 """Records who changed what, inside the transaction that changes it."""
 
-from studio.accounts.actors import Actor
+from studio.accounts.permissions import Actor
 from studio.activity.models import Event
 
 

@@ -20,7 +20,7 @@ def font() -> None:
 def add(files: tuple[BinaryIO, ...], as_json: bool) -> None:
     """Add TTF, OTF, TTC, WOFF or WOFF2 files."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.generations import fonts
 
     records: list[dict[str, str]] = []
@@ -50,7 +50,7 @@ def list_fonts(as_json: bool) -> None:
 def remove(family: str) -> None:
     """Remove every file of a family."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.generations import fonts
 
     wanted = family.strip().casefold()

@@ -81,7 +81,7 @@ def key() -> None:
 def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **given: Any) -> None:
     """Issue a key and print it, once."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.core.fields import split_words
     from studio.credentials import addresses
     from studio.credentials.limits import Limits, Period
@@ -135,7 +135,7 @@ def list_keys(email: str | None, as_json: bool) -> None:
 def revoke(credential_id: str, reason: str, as_json: bool) -> None:
     """End a key or a connection, from its very next request."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import revocation
 
     credential = find_credential(credential_id)
@@ -151,7 +151,7 @@ def revoke(credential_id: str, reason: str, as_json: bool) -> None:
 def rotate(credential_id: str, overlap_hours: int, as_json: bool) -> None:
     """Give a key a new secret and a new lifetime."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import keys
 
     _show_issued(keys.rotate(COMMAND_LINE, find_credential(credential_id), overlap_hours), as_json)
@@ -185,7 +185,7 @@ def _show_changed(credential: "Credential | None", verb: str, count: int, as_jso
 def pause(credential_id: str | None, everything: bool, reason: str, as_json: bool) -> None:
     """Refuse a key or a connection until an admin resumes it."""
     credential = _one_or_all(credential_id, everything)
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.credentials.models import Credential, PausedBy
     from studio.flows import pausing
 
@@ -202,7 +202,7 @@ def pause(credential_id: str | None, everything: bool, reason: str, as_json: boo
 def resume(credential_id: str | None, everything: bool, restored: bool, as_json: bool) -> None:
     """Let a paused key or connection work again."""
     credential = _one_or_all(credential_id, everything or restored)
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.credentials.models import Credential, PausedBy
     from studio.flows import pausing
 

@@ -65,7 +65,7 @@ def add(
 ) -> None:
     """Add a model and turn it on, without calling its engine."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.generations import catalog
     from studio.generations.engines import choices, workflow_roles, workflows
     from studio.generations.models import MediaModel

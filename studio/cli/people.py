@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def _mail_link(person: "User", link: str) -> bool:
     """Says on standard error how it went, so that standard output stays the link or the record."""
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.core.mail import NotSent
     from studio.flows import people
 
@@ -42,15 +42,15 @@ def user() -> None:
 def create(email: str, admin: bool, credits: int, password_stdin: bool, as_json: bool) -> None:
     """Add a person. Without a password, print a link with which they set one."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
     from studio.accounts.links import password_link
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import people
 
     password = None
     if password_stdin:
         password = sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
     person = people.create(COMMAND_LINE, email, password=password, admin=admin, credits=credits)
-    link = None if password_stdin else password_link(person)
+    link = None if password_stdin else password_link(COMMAND_LINE, person)
     mailed = link is not None and _mail_link(person, link)
     text = f"Added {person.email} with {credits:,} credits."
     show(
@@ -66,7 +66,7 @@ def create(email: str, admin: bool, credits: int, password_stdin: bool, as_json:
 def deactivate(email: str, as_json: bool) -> None:
     """End every credential and browser session of a person."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import people
 
     person = people.find(email)
@@ -81,15 +81,15 @@ def deactivate(email: str, as_json: bool) -> None:
 def reset(email: str, second_factor: bool, as_json: bool) -> None:
     """End a person's password and sessions, and print a link with which they set a new one."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
     from studio.accounts.links import password_link
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import people
 
     person = people.find(email)
     people.reset_password(COMMAND_LINE, person)
     if second_factor:
         people.reset_second_factor(COMMAND_LINE, person)
-    link = password_link(person)
+    link = password_link(COMMAND_LINE, person)
     show(as_json, {"email": person.email, "link": link, "mailed": _mail_link(person, link)}, link)
 
 
@@ -105,7 +105,7 @@ def credits() -> None:
 def grant(email: str, amount: int, as_json: bool) -> None:
     """Add N credits to a person's balance."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import people
     from studio.ledger import grants
 
@@ -123,7 +123,7 @@ def grant(email: str, amount: int, as_json: bool) -> None:
 def correct(email: str, amount: int, reason: str, as_json: bool) -> None:
     """Take back N credits that were granted by mistake."""
     prepare()
-    from studio.accounts.actors import COMMAND_LINE
+    from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import people
     from studio.ledger import grants
 

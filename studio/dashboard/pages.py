@@ -7,8 +7,8 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
-from studio.accounts.actors import Actor
 from studio.accounts.models import User
+from studio.accounts.permissions import Actor
 from studio.core.public_url import base_url
 
 _Row = TypeVar("_Row", bound=Model)

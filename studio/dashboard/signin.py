@@ -22,7 +22,7 @@ from django.dispatch import receiver
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import reverse
 
-from studio.accounts.actors import Actor
+from studio.accounts.permissions import Actor
 from studio.activity.events import record
 from studio.core import crypto, mail
 from studio.dashboard import detours

@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from studio.accounts.actors import LEAK_REPORT, Actor
+from studio.accounts.permissions import LEAK_REPORT, Actor
 from studio.credentials import keyformat
 from studio.endpoint import proxy
 from studio.flows.revocation import report_leaks

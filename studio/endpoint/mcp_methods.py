@@ -14,7 +14,7 @@ from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
 from studio.access.wire_format import SERVER_INFO, UNCACHED, shaped, shaped_call_result
 from studio.activity.models import LIST_TOOLS
-from studio.builtin.provider import INSTRUCTIONS
+from studio.builtin.tool_list import INSTRUCTIONS
 from studio.calls import pipeline
 from studio.endpoint.replies import Rejection, challenge
 from studio.errors import Refusal

@@ -11,8 +11,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 from oauthlib.oauth2.rfc6749.errors import OAuth2Error
 
-from studio.accounts.actors import OAUTH_CLIENT, Actor
 from studio.accounts.models import Policy
+from studio.accounts.permissions import OAUTH_CLIENT, Actor
 from studio.core.database import UNAVAILABLE, outage
 from studio.core.public_url import base_url
 from studio.endpoint import proxy

@@ -7,12 +7,12 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core.fields import folded
-from studio.credentials.checks import clean_name, lock_live
 from studio.credentials.limits import Limits, Period, require_narrower, widening
 from studio.credentials.models import Credential
+from studio.credentials.write_guards import clean_name, lock_live
 from studio.errors import Outdated
 from studio.flows.limit_checks import checked
 from studio.ledger import budgets

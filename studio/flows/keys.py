@@ -8,14 +8,14 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import Policy, User
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core.crypto import digest
-from studio.credentials import checks, keyformat
-from studio.credentials.checks import clean_name, lock_live, lock_owner
+from studio.credentials import keyformat, write_guards
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential, CredentialKind, KeySecret, new_id
+from studio.credentials.write_guards import clean_name, lock_live, lock_owner
 from studio.errors import Outdated, Refusal
 from studio.flows import limit_checks
 
@@ -56,9 +56,9 @@ def _with_new_secret(credential: Credential, days: int) -> Issued:
 def check_issue(actor: Actor, owner: User, limits: Limits, days: int | None) -> Limits:
     """Returns the checked limits, or raises what `issue` would. It changes nothing."""
     actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
-    checks.require_allowed_rate(actor, limits)
+    write_guards.require_allowed_rate(actor, limits)
     limits = limit_checks.checked(limits)
-    checks.require_within_ceiling(owner, limits)
+    write_guards.require_within_ceiling(owner, limits)
     longest = Policy.current().longest_key_days
     if days is not None and not 1 <= days <= longest:
         raise Refusal(f"A key lasts between 1 and {longest} days.", field="days")

@@ -6,11 +6,11 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import event
 from studio.activity.models import Event
 from studio.core.text import one_line
-from studio.credentials import checks
+from studio.credentials import write_guards
 from studio.credentials.models import Credential, PausedBy
 from studio.errors import Refusal
 
@@ -43,7 +43,7 @@ def _change(
 
 def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> int:
     """Pauses those that are live and not yet paused, and returns how many."""
-    checks.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
+    write_guards.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
     if by != PausedBy.OWNER:
         actor.require(Permission.PAUSE_CREDENTIALS)
     reason = one_line(reason)[:300]
@@ -61,7 +61,7 @@ def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> i
 
 def resume(actor: Actor, ids: Sequence[str]) -> int:
     """Resumes them, and returns how many. An owner can undo only their own pause."""
-    checks.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
+    write_guards.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
     paused = Q(paused_at__isnull=False)
     if not actor.may(Permission.PAUSE_CREDENTIALS):
         own_pause = Q(paused_by=PausedBy.OWNER, owner=actor.user)

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from studio.access import registry
 from studio.accounts import links
-from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import Policy, User, new_salt
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core import mail
 from studio.core.fields import Words
@@ -100,14 +100,19 @@ def create_first_admin(address: str, token: str, email: str, password: str) -> U
         return _admit(founder, person, STARTING_CREDITS)
 
 
-def set_password_by_link(address: str, person: User, password: str) -> None:
+def set_password_by_link(address: str, token: str, password: str) -> User:
+    """Sets the password of the person whose link this is, and returns them."""
+    used = Refusal("This link has been used. Ask an admin for a new one.")
+    if not (person := links.password_link_user(token)):
+        raise used
     as_linked = User.objects.filter(pk=person.pk, password=person.password, salt=person.salt)
     _give_password(person, password)
     with transaction.atomic():
         if not as_linked.update(password=person.password):
-            raise Refusal("This link has been used. Ask an admin for a new one.")
+            raise used
         actor = Actor.person(person, address)
         record(actor, "person.password_set", person.pk, "Set a password by link", person.pk)
+    return person
 
 
 def mail_link(actor: Actor, person: User, link: str) -> bool:

@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.forms.models import model_to_dict
 
-from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import Policy
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.errors import Outdated
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import event, record
 from studio.activity.models import Event
 from studio.core.crypto import digest
 from studio.core.text import one_line
-from studio.credentials import checks, keyformat
+from studio.credentials import keyformat, write_guards
 from studio.credentials.models import Credential, CredentialQuerySet, KeySecret
 from studio.flows import keys
 from studio.generations.finish import cancel_unstarted
@@ -35,7 +35,7 @@ def revoke_all(actor: Actor, credentials: CredentialQuerySet, reason: str = "") 
 
 def revoke_ids(actor: Actor, ids: list[str], reason: str = "") -> int:
     """Revokes exactly these credentials. Returns how many were not revoked already."""
-    checks.require_on_each(actor, Permission.REVOKE_CREDENTIALS, ids)
+    write_guards.require_on_each(actor, Permission.REVOKE_CREDENTIALS, ids)
     reason = one_line(reason)[:300]
     return sum(
         _revoke_batch(actor, ids[start : start + _BATCH], reason)

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Sum
 
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core import crypto
 from studio.credentials.limits import Limits

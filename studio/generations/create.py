@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Max, Min, Q
 from django.utils import timezone
 
-from studio.accounts.actors import Actor, Forbidden, Permission
+from studio.accounts.permissions import Actor, Forbidden, Permission
 from studio.core.crypto import digest
 from studio.credentials.limits import Limits
 from studio.credentials.principal import Principal, locked_principal

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.errors import Refusal
 from studio.generations import claims, quota
 from studio.generations.models import UNFINISHED, UNSTARTED, Generation, Status

@@ -2,7 +2,7 @@
 
 from studio.access import registry
 from studio.access.decision import NO_NARROWING, decide
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.credentials.principal import Principal
 from studio.errors import Refusal
 from studio.generations.queries import NotFound

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core.text import one_line
 from studio.errors import Refusal

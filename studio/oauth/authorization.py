@@ -1,26 +1,20 @@
-"""An authorization request, from its check to the person's answer."""
+"""Reads and checks an authorization request."""
 
 import re
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from django.db import transaction
 from django.http import QueryDict
 from oauthlib.oauth2.rfc6749 import errors
 
 from studio.access import registry
-from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import User
-from studio.activity.events import record
-from studio.credentials.checks import lock_owner, require_allowed_rate, require_within_ceiling
-from studio.credentials.limits import Limits, loosened
-from studio.credentials.models import LONGEST_NAME, Credential, CredentialKind, new_id
-from studio.errors import Outdated, Refusal
-from studio.ledger import balances, budgets
+from studio.accounts.permissions import Actor, Permission
+from studio.credentials.models import Credential
+from studio.errors import Refusal
 from studio.oauth import clients, protocol, redirects
 from studio.oauth.discovery import require_our_resource
-from studio.oauth.models import Client, Connection
+from studio.oauth.models import Client
 
 _PARAMETERS = (
     *("client_id", "redirect_uri", "response_type", "state"),
@@ -37,7 +31,7 @@ class SendBack(Exception):
         self.location = location
 
 
-def _with_query(uri: str, **parameters: str) -> str:
+def with_query(uri: str, **parameters: str) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value})
     return f"{uri}{'&' if '?' in uri else '?'}{query}"
 
@@ -57,7 +51,7 @@ class AuthorizationRequest:
         return redirects.destination(self.redirect_uri)
 
     def error_location(self, error: str, description: str = "") -> str:
-        return _with_query(
+        return with_query(
             self.redirect_uri,
             error=error,
             error_description=description,
@@ -107,48 +101,3 @@ def read_request(actor: Actor, query: QueryDict, issuer: str) -> AuthorizationRe
         location = request.error_location(str(error.error), error.description)
         raise SendBack(location, str(error.description or error.error)) from None
     return request
-
-
-@transaction.atomic
-def approve(
-    actor: Actor,
-    owner: User,
-    request: AuthorizationRequest,
-    limits: Limits,
-    earlier: Credential | None,
-    expires_at: datetime | None = None,
-) -> str:
-    """Makes a new connection, and returns where to send the person.
-
-    `earlier` is the connection that the person was shown. The two share one budget, or an
-    assistant could lift its cap by asking to connect again.
-    """
-    actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
-    owner = lock_owner(owner)
-    require_within_ceiling(owner, limits)
-    if "rate_limit" in loosened(limits, earlier.limits if earlier else Limits()):
-        require_allowed_rate(actor, limits)
-    if request.earlier_connection(owner) != earlier:
-        raise Outdated
-    client = request.client
-    # Also waits for a block that is under way, which would otherwise miss this connection.
-    if not Client.objects.filter(pk=client.pk, blocked=False).update(ever_approved=True):
-        raise Refusal("An admin has blocked this client.")
-    credential = Credential.objects.create(
-        id=new_id(CredentialKind.CONNECTION),
-        kind=CredentialKind.CONNECTION,
-        owner=owner,
-        name=client.label[:LONGEST_NAME],
-        expires_at=expires_at,
-        **asdict(limits),
-    )
-    if earlier and earlier.budget is not None:
-        balances.lock(owner.pk)
-        budgets.share(earlier.pk, credential.pk)
-    Connection.objects.create(credential=credential, client=client, returns_to=request.returns_to)
-    summary = f"Approved “{credential.name}” with {limits.describe()}"
-    record(actor, "connection.approved", credential.pk, summary, owner.pk)
-    headers, _, _ = protocol.server().create_authorization_response(
-        request.checked_uri, scopes=list(limits.scopes), credentials={"credential": credential}
-    )
-    return _with_query(headers["Location"], iss=request.issuer)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from studio.accounts.actors import Actor, Permission
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.activity.models import Event
 from studio.core.crypto import digest

@@ -10,8 +10,8 @@ from django.utils import timezone
 from oauth2_provider.cimd import CIMDError, SafeMetadataFetcher
 from oauth2_provider.settings import oauth2_settings
 
-from studio.accounts.actors import Actor, Permission
 from studio.accounts.models import Policy
+from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.errors import Refusal
 from studio.oauth import metadata

@@ -5,7 +5,7 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.sessions.models import Session
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials.models import Credential, PausedBy
 from studio.flows import pausing
 from studio.generations.catalog import BUILT_IN

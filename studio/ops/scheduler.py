@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from studio.accounts import submissions
-from studio.accounts.actors import SCHEDULER
+from studio.accounts.permissions import SCHEDULER
 from studio.accounts.sessions import SessionStore
 from studio.activity import calllog
 from studio.core import mail

@@ -25,7 +25,7 @@ TRUSTED_PROXIES = env.networks("STUDIO_TRUSTED_PROXIES")
 REDIRECT_SCHEMES = env.redirect_schemes()
 MAX_OUTPUT_BYTES = env.number("STUDIO_MAX_OUTPUT_MB", 1024) * 2**20
 # Named here, since the registry lies below the tools that it holds.
-BUILT_IN_PROVIDER = "studio.builtin.provider.provide"
+BUILT_IN_PROVIDER = "studio.builtin.tool_list.provide"
 VOICES_DIR = Path(env.text("STUDIO_VOICES_DIR") or DATA_DIR / "voices")
 WORK_DIR = env.folder(DATA_DIR / "work")
 QUEUE_DIR = env.folder(DATA_DIR / "queue")

@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from studio.access import preview, registry
+from studio.access import narrowing, preview, registry
 from studio.access.decision import Narrowing
 from studio.access.registry import Registry
 from studio.access.spenders import able_to_spend
 from studio.access.tool_spec import Provided, Scope
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import Call, Use
-from studio.builtin.provider import provide
+from studio.builtin.tool_list import provide
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal
@@ -142,3 +142,11 @@ def test_a_provider_cannot_shadow_a_tool_or_borrow_a_scope(name, scope, cause):
     tool = replace(provide().tools[0], scope=scope, definition={"name": name})
     with pytest.raises(ImproperlyConfigured, match=cause):
         Registry(0, [provide(), Provided([Scope("own", "")], [tool])])
+
+
+def test_narrowing_by_a_scope_selects_its_tools_whatever_their_category():
+    tool = replace(provide().tools[0], scope="forge:issues", definition={"name": "forge_issues"})
+    tools = Registry(0, [provide(), Provided([Scope("forge:issues", "")], [tool])])
+    assert narrowing.parse(tools, "Forge:issues").by_scope == {"forge_issues"}
+    with pytest.raises(ImproperlyConfigured, match="lower-case"):
+        Registry(0, [Provided([Scope("Forge", "")], [])])

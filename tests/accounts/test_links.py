@@ -6,12 +6,12 @@ from unittest import mock
 from django.utils import timezone
 
 from studio.accounts import links
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.flows import people
 
 
 def test_a_password_link_lasts_a_week_and_until_a_newer_one(person):
-    token = links.password_link(person.user).partition("token=")[2]
+    token = links.password_link(COMMAND_LINE, person.user).partition("token=")[2]
     for hours, expected in ((167, person.user), (169, None)):
         later = timezone.now() + timedelta(hours=hours)
         with mock.patch.object(

@@ -8,8 +8,8 @@ from datetime import timedelta
 from django.db import connection, transaction
 from django.utils import timezone
 
-from studio.accounts.actors import COMMAND_LINE
 from studio.accounts.models import User
+from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import ANY_REQUEST, Call, Event, RefusalTally, Use
 from studio.core.crypto import digest
 from studio.credentials import keyformat

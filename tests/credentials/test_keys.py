@@ -8,7 +8,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials import keyformat
 from studio.credentials.models import Credential, KeySecret
 from studio.errors import Refusal

@@ -3,8 +3,9 @@
 import pytest
 from django.db import transaction
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts import links
 from studio.accounts.models import Policy, User
+from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import Event
 from studio.errors import Outdated, Refusal
 from studio.flows import credential_edits, keys, people
@@ -154,7 +155,8 @@ def test_a_pending_invitation_is_no_admin_to_fall_back_on(new_person):
         for leave in (people.deactivate, lambda *who: people.set_admin(*who, False)):
             with pytest.raises(Refusal, match="last admin who can sign in"):
                 leave(COMMAND_LINE, working.user)
-        people.set_password_by_link("", invited.user, PASSWORD)
+        token = links.password_link(COMMAND_LINE, invited.user).partition("token=")[2]
+        people.set_password_by_link("", token, PASSWORD)
         people.set_admin(COMMAND_LINE, working.user, False)
         transaction.set_rollback(True)
 

@@ -3,6 +3,7 @@
 import time
 
 from studio.accounts.links import password_link
+from studio.accounts.permissions import COMMAND_LINE
 from tests.support.oauth import CONSENT, Flow
 from tests.support.people import PASSWORD
 from tests.support.second_factors import add_authenticator_app
@@ -21,7 +22,9 @@ def test_an_assistants_request_waits_for_a_required_second_factor(person, policy
 def test_an_assistants_request_waits_for_an_admins_password_link(person):
     visitor = Visitor(person.url)
     visitor.get(Flow(person).path(), follow=True)
-    assert CONSENT in visitor.submit(password_link(person.user), password=PASSWORD).text
+    assert (
+        CONSENT in visitor.submit(password_link(COMMAND_LINE, person.user), password=PASSWORD).text
+    )
 
 
 def test_proving_who_you_are_keeps_two_hundred_addresses(new_person):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import Event
 from studio.generations import fonts
 from studio.oauth.models import Client

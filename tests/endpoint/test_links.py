@@ -6,7 +6,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.builtin import signed_links
 from studio.errors import Refusal
 from studio.flows import keys, revocation

@@ -10,14 +10,23 @@ import pytest
 from django.http import QueryDict
 
 import studio
-from studio.accounts.actors import COMMAND_LINE, NOT_PEOPLE, Actor, Forbidden, Permission
+from studio.accounts import links
 from studio.accounts.models import Policy, User
+from studio.accounts.permissions import COMMAND_LINE, NOT_PEOPLE, Actor, Forbidden, Permission
 from studio.activity.models import Event
 from studio.credentials.limits import Limits
 from studio.credentials.models import PausedBy
 from studio.credentials.principal import current_principal
 from studio.errors import Refusal
-from studio.flows import credential_edits, keys, pausing, people, policy_changes, revocation
+from studio.flows import (
+    connections,
+    credential_edits,
+    keys,
+    pausing,
+    people,
+    policy_changes,
+    revocation,
+)
 from studio.generations import catalog, create, finish, fonts
 from studio.generations.models import Generation, MediaModel
 from studio.generations.specs import Order
@@ -66,7 +75,9 @@ FLOWS = {
     clients.change: lambda w: [w.client, DESCRIBED],
     documents.pin: lambda w: [DOCUMENT],
     documents.unpin: lambda w: [w.client],
-    authorization.approve: lambda w: [w.owner, w.asked, READ, None],
+    connections.approve: lambda w: [w.owner, w.asked, READ, None],
+    connections.check_approval: lambda w: [w.owner, READ, None],
+    links.password_link: lambda w: [w.owner],
     catalog.save: lambda w: [MediaModel.objects.get(pk="qr-code")],
     catalog.remove: lambda w: [MediaModel(pk="any")],
     fonts.add: lambda w: [b"a font"],
@@ -84,7 +95,7 @@ OPEN_TO_MEMBERS = {
 # An admin can stop anyone's credential, but never act as its owner.
 OWNERS_ALONE = [
     *(keys.issue, keys.rotate, keys.end_overlap, credential_edits.rename, credential_edits.narrow),
-    *(authorization.approve, create.attach_input, finish.cancel, finish.delete),
+    *(connections.approve, create.attach_input, finish.cancel, finish.delete),
 ]
 NOT_FLOWS = {
     "event",
@@ -126,6 +137,7 @@ def assert_forbidden(flow, actor, world):
 
 def test_every_function_that_takes_an_actor_is_listed_here():
     packages = (
+        "accounts",
         "flows",
         "ledger",
         "oauth",

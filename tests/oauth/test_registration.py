@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 from oauth2_provider.cimd import CIMDError, SafeMetadataFetcher
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.errors import Refusal
 from studio.oauth import clients
 from studio.oauth.models import Client

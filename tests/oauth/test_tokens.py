@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.flows import people
 from studio.oauth.models import AccessToken, Connection, Grant, RefreshToken
 from studio.ops import scheduler

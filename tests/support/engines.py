@@ -20,7 +20,7 @@ import psutil
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.generations import catalog
 from studio.generations.engines import workflow_roles, workflows
 from studio.generations.models import MediaModel

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from allauth.mfa.models import Authenticator
 from django.db.models import F
 
-from studio.accounts.actors import COMMAND_LINE
 from studio.accounts.links import password_link
 from studio.accounts.models import User
+from studio.accounts.permissions import COMMAND_LINE
 from studio.activity import usage
 from studio.activity.models import Event
 from studio.credentials.models import PausedBy
@@ -238,7 +238,7 @@ def _(new_person):
 
 @form("welcome")
 def _(new_person):
-    link = password_link((person := new_person()).user)
+    link = password_link(COMMAND_LINE, (person := new_person()).user)
     return Scene(
         person, link, {"password": PASSWORD}, {"password": "qwerty7"}, visitor=Visitor(person.url)
     )

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.utils import timezone
 
-from studio.accounts.actors import OAUTH_CLIENT
+from studio.accounts.permissions import OAUTH_CLIENT
 from studio.credentials.models import Credential
 from tests.support.assistant import Assistant, http
 

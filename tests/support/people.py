@@ -5,7 +5,7 @@ import uuid
 from django.db.models import Sum
 from django.utils import timezone
 
-from studio.accounts.actors import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials.limits import Limits
 from studio.flows import keys, people
 from studio.generations.models import UNFINISHED, Generation

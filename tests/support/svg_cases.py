@@ -217,6 +217,11 @@ RULES = {
         '<g class="outer"><g id="g"><rect width="40" height="40"/></g></g><use href="#g" x="60"/>',
         ".outer rect{fill:red} #g rect{stroke:gold;stroke-width:6}",
     ),
+    "spelled-references": svg(
+        RED_TO_BLUE.replace('"g"', '"渐变"')
+        + BOX.format('id="é" fill="url(#%E6%B8%90%E5%8F%98)"')
+        + '<use href="#%C3%A9" x="100"/>'
+    ),
     "shapes": svg(
         '<g fill="gold" stroke="navy" stroke-width="4"><ellipse cx="30" cy="30" rx="20"/><polygon points="60,10 100,10 80,50" stroke-linejoin="round"/>'
         '<polyline points="110 10 130 50 150 10" fill="none" stroke-linecap="square"/><line x1="160" y1="10" x2="95%" y2="40%" stroke-dasharray="8 4"/>'
@@ -452,7 +457,7 @@ HTML = {
         drawio_label(
             "width: 98px; padding-top: 40px; margin-left: 11px;",
             "A label that is <b>wrapped</b> over lines",
-            "white-space: normal; word-wrap: normal;",
+            "white-space: normal; word-wrap: normal; text-wrap: wrap; white-space-collapse: preserve;",
         )
         + drawio_label(
             "width: 1px; padding-top: 90px; margin-left: 170px;",

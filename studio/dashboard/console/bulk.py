@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 
-from studio.accounts.actors import Actor
+from studio.accounts.permissions import Actor
 from studio.core.crypto import digest
 from studio.credentials.models import ID_PATTERN, Credential, CredentialQuerySet, PausedBy
 from studio.dashboard import search

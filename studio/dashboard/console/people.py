@@ -74,7 +74,7 @@ def listing(request: Request) -> HttpResponse:
 
 
 def _hand_over_link(request: Request, person: User) -> HttpResponse:
-    link = password_link(person, request.get_host())
+    link = password_link(actor_of(request), person, request.get_host())
     try:
         mailed = people.mail_link(actor_of(request), person, link)
     except mail.NotSent as failure:

@@ -6,13 +6,11 @@ from django import forms
 from django.template.defaultfilters import date
 from django.utils import timezone
 
-from studio.credentials import checks
-from studio.credentials.checks import require_within_ceiling
 from studio.credentials.limits import Limits, loosened
 from studio.dashboard.forms.limits import as_fields
 from studio.dashboard.forms.previewed import PreviewedForm
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import limit_checks
+from studio.flows import connections
 from studio.ledger import budgets
 from studio.oauth.authorization import AuthorizationRequest
 
@@ -93,8 +91,6 @@ class ConsentForm(PreviewedForm):
         ]
 
     def check(self) -> None:
-        limits = limit_checks.checked(self.limits(), self.before.models)
-        if "rate_limit" in loosened(limits, self.before):
-            checks.require_allowed_rate(actor_of(self.request), limits)
-        require_within_ceiling(self.request.user, limits)
+        actor = actor_of(self.request)
+        connections.check_approval(actor, self.request.user, self.limits(), self.earlier)
         self.require_tools(", or deny the request")

@@ -60,14 +60,17 @@ def setup(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @sensitive_post_parameters()
 def welcome(request: HttpRequest) -> HttpResponse:
-    person = links.password_link_user(request.GET.get("token", ""))
+    token = request.GET.get("token", "")
+    person = links.password_link_user(token)
     if person is None:
         advice = "It works once, for 7 days. Ask an admin for a new one."
         return message_page("This link has ended", advice, 404)
     form = PasswordForm(request.POST or None)
     if form.is_valid():
         with form.showing_refusals():
-            people.set_password_by_link(request.META["REMOTE_ADDR"], person, **form.cleaned_data)
-            return _sign_in(request, person)
+            address = request.META["REMOTE_ADDR"]
+            return _sign_in(
+                request, people.set_password_by_link(address, token, **form.cleaned_data)
+            )
     page = {"title": "Choose a password", "lead": f"For {person.email}."}
     return render(request, "password.html", {"form": form, "button": "Set password", **page})

@@ -12,8 +12,8 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from studio.access import registry
-from studio.accounts.actors import NOT_PEOPLE
 from studio.accounts.models import User
+from studio.accounts.permissions import NOT_PEOPLE
 from studio.activity import export
 from studio.activity.models import LIST_TOOLS, NOT_OK, Call, Event
 from studio.credentials.models import Credential

@@ -9,6 +9,7 @@ from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.submit_once import wants_preview
 from studio.dashboard.views.errors import message_page
 from studio.errors import Refusal
+from studio.flows import connections
 from studio.oauth import authorization
 
 
@@ -46,7 +47,7 @@ def authorize(request: Request) -> HttpResponse:
         with form.showing_refusals():
             limits, earlier = form.limits(), form.earlier
             return _send_to(
-                authorization.approve(actor, person, asked, limits, earlier, form.expires_at)
+                connections.approve(actor, person, asked, limits, earlier, form.expires_at)
             )
     return form.response(
         "consent.html",

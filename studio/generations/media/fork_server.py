@@ -13,6 +13,7 @@ import signal
 import socket
 import sys
 import traceback
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -50,6 +51,10 @@ def _answer(line: socket.socket) -> None:
         reply = {"result": pkgutil.resolve_name(request["function"])(**request["arguments"])}
     except Refusal as refusal:
         reply = {"refusal": str(refusal), "field": refusal.field}
+    except MemoryError:
+        raise
+    except Exception:
+        reply = {"fault": traceback.format_exc()[-2000:]}
     Path(REPLY_FILE).write_text(json.dumps(reply))
 
 
@@ -58,17 +63,16 @@ def _preload(module: str) -> None:
     importlib.import_module(module).warm_up()
 
 
-def _fork(calls: socket.socket, descriptor: int) -> None:
-    with socket.socket(fileno=descriptor) as line:
-        if os.fork():
-            return
-        try:
-            calls.close()
-            _answer(line)
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            os._exit(0)
+def _fork(calls: socket.socket, line: socket.socket) -> None:
+    if os.fork():
+        return
+    try:
+        calls.close()
+        _answer(line)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
 
 
 def serve(calls: socket.socket) -> None:
@@ -80,9 +84,11 @@ def serve(calls: socket.socket) -> None:
         index, descriptors, *_ = socket.recv_fds(calls, 1, 1)
         if not index:
             return
-        for module in PRELOADED[index[0] : index[0] + 1]:
-            _preload(module)
-        _fork(calls, descriptors[0])
+        # A call that cannot start fails alone, when its line closes.
+        with socket.socket(fileno=descriptors[0]) as line, suppress(Exception):
+            for module in PRELOADED[index[0] : index[0] + 1]:
+                _preload(module)
+            _fork(calls, line)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ _TICK_SECONDS = 0.2
 
 
 class Exhausted(Refusal):
-    """Raised when the child runs out of time or memory. Its file may still be valid."""
+    """Raised when the child runs out of time or memory, or fails. Its file may still be valid."""
 
 
 def _progress(folder: Path) -> int | None:
@@ -153,6 +153,9 @@ def run(
         raise Exhausted(
             "The work ran out of memory or crashed. Try something smaller or simpler."
         ) from None
+    if "fault" in reply:
+        log.error("%s failed: %r", function, reply["fault"])
+        raise Exhausted("The server failed at this. An admin can find the cause in its log.")
     if "refusal" in reply:
         raise Refusal(reply["refusal"], field=reply["field"])
     return reply["result"]

@@ -32,6 +32,8 @@ def test_a_crash_and_a_runaway_cost_only_their_child(run):
     server = psutil.Process(run("os:getppid"))
     with pytest.raises(sandbox.Exhausted, match="crashed"):
         run("os:abort")
+    with pytest.raises(sandbox.Exhausted, match="server failed"):
+        run("os:stat", path="missing")
     with pytest.raises(sandbox.Exhausted, match="more than 1 seconds"):
         run("signal:pause", seconds=1)
     until(lambda: not server.children())

@@ -92,10 +92,13 @@ def test_a_refusal_names_the_feature_and_what_to_write(source, feature, remedy):
         f"```xml\r\n<?xml version='1.0'?>\r\n{SVG}\r\n```\r\n",
         f"Here is the <svg> you asked for:\n\n```\n{SVG}\n```\nIt has one <rect>.",
         f"<!-- Made by hand -->\n{SVG}",
+        f"```\n{SVG}\n```\nUse it as <img src='a.svg'/> or `<svg>...</svg>`.",
+        f"<!-- an <svg> icon -->{SVG} and <img/>",
+        f"Here is an <svg> logo: {SVG}",
         f"<html><body>{SVG}</body></html>",
         SVG.replace("<rect", "<script>onclick = () => 1</script><rect"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_what_surrounds_the_svg_is_dropped(prompt):
     assert drawn(prompt).tobytes() == drawn(SVG).tobytes()
@@ -128,6 +131,11 @@ def test_an_endless_animation_is_shown_at_its_most_visible(source):
 )
 def test_the_size_of_the_picture(root, width, size):
     assert drawn(svg(BOX.format(""), root=root), width).size == size
+
+
+def test_a_picture_without_a_size_holds_its_strokes():
+    ring = '<circle cx="50" cy="50" r="40" stroke="red" stroke-width="10"/>'
+    assert drawn(svg(ring, root="")).size == (95, 95)
 
 
 def test_a_font_that_is_missing_gives_way_to_one_of_its_kind():

@@ -1,6 +1,7 @@
 """What all parts of one drawing share."""
 
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 
 from studio.generations.media.svg import data_urls
@@ -21,7 +22,7 @@ class Canvas:
         url = url.strip()
         if url and not url.startswith("#"):
             raise data_urls.not_loaded(url)
-        return self.by_id.get(url[1:])
+        return self.by_id.get(url[1:], self.by_id.get(unquote(url[1:])))
 
     def define(self, element: Element) -> str:
         """Adds a gradient, a filter or the like to the output, and returns its url()."""

@@ -1,5 +1,6 @@
 """Copies gradients, patterns, markers, clips, masks and filters, when a shape first uses one."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ GRADIENTS = ("linearGradient", "radialGradient")
 PAINTS = (*GRADIENTS, "pattern")
 _WITH_SHAPES = ("pattern", "marker", "clipPath", "mask")
 _LENGTHS = {"x", "y", "width", "height", "x1", "y1", "x2", "y2", "cx", "cy", "r", "fx", "fy", "fr"}
-_LENGTHS |= {"refX", "refY", "markerWidth", "markerHeight"}
+_LENGTHS |= {"refX", "refY", "markerWidth", "markerHeight", "dx", "dy"}
 _NOT_COPIED = ("id", "href", "style", "class", "transform", *PRESENTATION)
 _TRANSFORMS = {"clipPath": "transform", "pattern": "patternTransform"}
 _TRANSFORMS |= dict.fromkeys(GRADIENTS, "gradientTransform")
@@ -49,6 +50,9 @@ def _attributes(source: Element, style: Style) -> dict[str, str]:
     for name in copied.keys() & _LENGTHS:
         with suppress(Invalid):
             copied[name] = decimal(number(only(tokens_of(copied[name])), style.units))
+        # A browser drops a word where it expects a length.
+        if not re.search(r"\d", copied[name]):
+            del copied[name]
     copied |= {name: str(style.resolved(name)) for name in _PROPERTIES.get(source.tag, ())}
     if source.tag.startswith("fe"):
         linear = style["color-interpolation-filters"] == "linearrgb"

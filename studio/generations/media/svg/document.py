@@ -32,7 +32,7 @@ from studio.generations.media.svg.values import unsupported
 
 # What a browser gives an SVG that states no size.
 _DEFAULT_SIZE = (300.0, 150.0)
-_BUILDS_CONTENT = re.compile(r"createElement|innerHTML|insertAdjacent|appendChild|cloneNode")
+_BUILDS_CONTENT = re.compile(r"createElement|insertAdjacent|appendChild|cloneNode")
 
 
 class Plain(NamedTuple):
@@ -74,7 +74,7 @@ def _or_default(size: Size, default: Size = _DEFAULT_SIZE) -> Size:
 
 def _embed(url: str, fonts: Fonts) -> tuple[str, Size]:
     content = data_urls.content_of(url)
-    if b"<svg" not in content[:4096] or filetype.is_image(content):
+    if b"<svg" not in content or filetype.is_image(content):
         return embedded.raster(content)
     inner = rewrite(content.decode(errors="replace"), None, fonts)
     return embedded.data_url("svg+xml", inner.source.encode()), inner.size
@@ -125,7 +125,8 @@ def rewrite(prompt: str, width: int | None, fonts: Fonts) -> Plain:
     size = _stated_size(root, canvas.cascade.in_place(root))
     if not all(size):
         # The picture then reaches as far as its shapes do.
-        reach = bounds(_draw(root, canvas, _or_default(size))[1]).corners[2]
+        content = _draw(root, canvas, _or_default(size))[1]
+        reach = bounds(content).grown(strokes.widest(content) / 2).corners[2]
         size = _or_default(size, _or_default((max(reach[0], 0), max(reach[1], 0))))
     scale = width / size[0] if width else 1
     pixels = Box(0, 0, *(max(round(side * scale), 1) for side in size))

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from fontTools.misc.transform import Identity
 
+from studio.generations.media.svg import strokes
 from studio.generations.media.svg.canvas import Canvas
 from studio.generations.media.svg.geometry import Box, bounds, group
 from studio.generations.media.svg.properties import Shadow, Style, read_shadows
@@ -78,8 +79,7 @@ def _recolouring(name: str, amount: float) -> Element:
 def room_around(drawn: Element) -> Box:
     """Returns a box with room for the strokes, markers and inner filters of what was drawn."""
     box = bounds(drawn)
-    widest = max(float(each.get("stroke-width", 0)) for each in drawn.iter())
-    return box.grown(10 * widest + max(box.width, box.height) / 4 + 1)
+    return box.grown(10 * strokes.widest(drawn) + max(box.width, box.height) / 4 + 1)
 
 
 def function(token: Token, style: Style, region: Box, canvas: Canvas) -> tuple[str, Box]:

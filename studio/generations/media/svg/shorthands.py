@@ -109,6 +109,11 @@ def _flex(tokens: Tokens) -> Longhands:
     }
 
 
+def _white_space(tokens: Tokens) -> Longhands:
+    same = {"preserve": "pre-wrap", "preserve-breaks": "pre-line", "collapse": "normal"}
+    return {"white-space": tokens_of(same.get(words(tokens), words(tokens)))}
+
+
 _FONT = "font-style font-variant font-weight font-stretch font-size line-height font-family"
 _SHORTHANDS = {
     "font": (_FONT.split(), _font),
@@ -125,6 +130,7 @@ _SHORTHANDS = {
     "padding": _each_side("padding-{}"),
     "flex": (["flex-grow", "flex-shrink", "flex-basis"], _flex),
     "gap": (["row-gap", "column-gap"], lambda t: {"row-gap": t[:1], "column-gap": t[-1:]}),
+    "white-space-collapse": (["white-space"], _white_space),
     # Other names for one property.
     "word-wrap": _alike("overflow-wrap"),
     "font-variant-caps": _alike("font-variant"),

@@ -15,7 +15,8 @@ _XML = "{http://www.w3.org/XML/1998/namespace}"
 # What an editor keeps for itself, in a namespace of its own.
 FOREIGN = "foreign"
 _START = re.compile(r"<(\?xml|!DOCTYPE\s+svg|(\w+:)?svg[\s/>])", re.IGNORECASE)
-_END = re.compile(r"</(\w+:)?svg\s*>|/>", re.IGNORECASE)
+_END = re.compile(r"</(\w+:)?svg\s*>", re.IGNORECASE)
+_MENTION = re.compile(r"<svg>\s*[^\s<]", re.IGNORECASE)
 # Illustrator names its namespaces like this. Any other entity could read a file or multiply.
 _OTHER_ENTITY = re.compile(r"""<!ENTITY(?!\s+[\w.-]+\s+("[^"&<%]{0,200}"|'[^'&<%]{0,200}')\s*>)""")
 
@@ -25,17 +26,21 @@ def _refusal(message: str) -> Refusal:
 
 
 def _markup_in(prompt: str) -> str:
-    """Drops what surrounds the SVG, such as a code fence or a sentence of introduction."""
-    _, fence, fenced = prompt.partition("```")
-    introduced = fence and not prompt.lstrip("\ufeff \t\r\n").startswith("<")
-    text = fenced if introduced and _START.search(fenced) else prompt
-    if not (start := _START.search(text)):
+    """Drops what surrounds the SVG, such as a code fence, a comment or a sentence about it."""
+    text = prompt.lstrip("\ufeff \t\r\n")
+    if not text.startswith("<"):
+        text = next((fenced for fenced in text.split("```")[1::2] if _START.search(fenced)), text)
+    # A sentence may mention <svg>, but the real one has attributes or content.
+    starts = (found for found in _START.finditer(text) if not _MENTION.match(text, found.start()))
+    if not (start := next(starts, None)):
         raise _refusal("The prompt must be SVG source, with <svg> as its root element.")
-    ends = list(_END.finditer(text, start.start()))
-    # An empty element is the end only if nothing was cut off after it.
-    if not ends or (ends[-1][0] == "/>" and "<" in text[ends[-1].end() :]):
+    if ends := list(_END.finditer(text, start.start())):
+        return text[start.start() : ends[-1].end()]
+    # With no end tag it is whole only if it is one empty element.
+    head, empty, rest = text[start.start() :].rpartition("/>")
+    if not empty or "<" in rest:
         raise _cut_short()
-    return text[start.start() : ends[-1].end()]
+    return head + empty
 
 
 def _cut_short() -> Refusal:

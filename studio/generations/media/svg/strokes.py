@@ -31,6 +31,10 @@ def attributes(style: Style, viewport: Size) -> dict[str, str]:
     return found
 
 
+def widest(drawn: Element) -> float:
+    return max(float(each.get("stroke-width", 0)) for each in drawn.iter())
+
+
 def _scale(path: Element, names: tuple[str, ...], factor: float) -> None:
     for name in path.attrib.keys() & names:
         path.set(name, decimal(*(float(value) * factor for value in path.attrib[name].split())))

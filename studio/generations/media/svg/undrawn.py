@@ -29,14 +29,17 @@ _ONLY_FOR_HTML = re.compile(
     position | top | right | bottom | left | inset.* | float | clear | order | content | clip
     | (flex|grid|align|justify|place|column|table|object|overflow|margin|padding|list)\b.*
     | border\b.* | background-.* | aspect-ratio | (inline|block)-size | tab-size | line-break
-    | text-(indent|overflow|wrap.*|align-last|justify) | white-space-collapse | columns
+    | text-(indent|overflow|wrap.*|align-last|justify) | columns
     | backdrop-filter | -webkit-(box-.*|line-clamp|background-clip|backdrop-filter)
     """,
     re.VERBOSE,
 )
 # On the root, as on HTML, these change the picture.
 _FOR_THE_ROOT = re.compile(r"background-(size|position.*|blend-mode)|border-(.*-radius|image.*)")
-_NEUTRAL = re.compile("none|normal|auto|initial|unset|inherit|static|nowrap|relative|visible|clip")
+_NEUTRAL = re.compile(
+    "none|normal|auto|initial|unset|inherit|static|wrap|nowrap|relative|visible|clip"
+)
+_REMEDIES = {"backdrop-filter": "In Figma that is Background blur. Turn it off, and export again."}
 
 
 def require_harmless(name: str, tokens: Tokens, *, html: bool, root: bool) -> None:
@@ -48,5 +51,5 @@ def require_harmless(name: str, tokens: Tokens, *, html: bool, root: bool) -> No
         return
     raise unsupported(
         f"the CSS property {quoted(name)} set to {spelled(tokens)}",
-        "Leave it out, or draw its effect with SVG elements.",
+        _REMEDIES.get(name, "Leave it out, or draw its effect with SVG elements."),
     )

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.conf import settings
 
-from studio.accounts.actors import Actor, Forbidden, Permission
 from studio.accounts.models import User
+from studio.accounts.permissions import Actor, Forbidden, Permission
 from studio.core.text import one_line
 from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential
