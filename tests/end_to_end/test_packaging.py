@@ -64,7 +64,7 @@ def test_the_readmes_commands_in_a_fresh_clone(clone):
     first_block = re.search(r"```sh\n(.*?)```", (clone / "README.md").read_text(), re.S)[1]
     start, test = (shlex.split(line, comments=True) for line in first_block.splitlines())
     installation = Installation(
-        clone, embedded=True, MAKEFLAGS="", PYTHON=os.path.realpath(sys.executable)
+        clone, embedded=True, MAKEFLAGS="", PYTHONPATH="", PYTHON=os.path.realpath(sys.executable)
     )
     server = Server(installation, [f"ARGS=--port {free_port()}"], {}, command=start)
     try:
@@ -92,10 +92,11 @@ def test_an_installed_copy_from_another_folder(tmp_path, clone, source):
     where = subprocess.check_output(
         [environment / "bin/python", "-c", "import studio; print(studio.__file__)"],
         cwd="/",
+        env=os.environ | {"PYTHONPATH": ""},
         text=True,
     )
     assert where.startswith(str(packages))
     with Installation(
-        tmp_path / "elsewhere", embedded=True, command=[environment / "bin/studio"]
+        tmp_path / "elsewhere", embedded=True, command=[environment / "bin/studio"], PYTHONPATH=""
     ).serving() as server:
         main_job(server)
