@@ -46,10 +46,11 @@ def _stated_side(root: Element, style: Style, side: str) -> float:
     """Returns 0 for a percentage, since there is no page around the picture."""
     for candidate in (style, _without_css_size(style)):
         small, large = (Lengths(root, candidate, (page, page)).given(side) for page in (1, 2))
-        if small and small == large > 0:
-            return small
-        if small is not None and small == large:
+        if small is None or small != large:
+            continue
+        if small <= 0:
             raise Refusal(f"The SVG's {side} is {small:g}. Give it a size above 0.", field="prompt")
+        return small
     return 0
 
 
