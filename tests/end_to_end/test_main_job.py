@@ -103,6 +103,9 @@ def test_idle_memory_and_nothing_left_after_a_kill(installation):
         # These load the media libraries into the sandbox's fork server.
         drawn = assistant.start("svg-render", SVG, wait=True)
         assistant.output(assistant.start("image-vectorize", "", inputGenerationId=drawn))
+        # It is not idle until the last sandbox has exited.
+        [fork_server] = server.children("studio.generations.media.child")
+        until(lambda: not fork_server.children())
         processes = [psutil.Process(server.process.pid), *server.descendants()]
         assert sum(process.memory_info().rss for process in processes) < 400e6
         server.process.send_signal(signal.SIGKILL)
