@@ -104,7 +104,7 @@ def test_idle_memory_and_nothing_left_after_a_kill(installation):
         drawn = assistant.start("svg-render", SVG, wait=True)
         assistant.output(assistant.start("image-vectorize", "", inputGenerationId=drawn))
         # It is not idle until the last sandbox has exited.
-        [fork_server] = server.children("studio.generations.media.child")
+        [fork_server] = server.children("studio.generations.media.fork_server")
         until(lambda: not fork_server.children())
         processes = [psutil.Process(server.process.pid), *server.descendants()]
         assert sum(process.memory_info().rss for process in processes) < 400e6
