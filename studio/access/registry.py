@@ -11,7 +11,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
 from django.utils.module_loading import import_string
 
-from studio.access import wire_format
 from studio.access.tool_spec import Provided, Scope, ToolSpec
 from studio.accounts.models import Policy
 from studio.activity.models import LONGEST_TOOL_NAME
@@ -54,12 +53,16 @@ class Registry:
         self.version = version
         self.scopes: Mapping[str, Scope] = MappingProxyType({each.name: each for each in scopes})
         self.tools: Mapping[str, ToolSpec] = MappingProxyType({each.name: each for each in tools})
+        # Imported late, since the SDK takes 14 MB and a worker never loads a registry.
+        from studio.access import wire_format
+
         # Here, and not on first use, because the SDK takes long to shape hundreds of tools.
         definitions = [tool.definition for tool in tools]
         self._serialized = {
             protocol: dict(zip(self.tools, serialized, strict=True))
             for protocol, serialized in wire_format.serialized_tools(definitions).items()
         }
+        self._frames = {protocol: wire_format.list_frame(protocol) for protocol in self._serialized}
 
     def known_scopes(self, names: Iterable[str]) -> Words:
         """Returns the scopes that exist among `names`, in their usual order."""
@@ -73,7 +76,7 @@ class Registry:
     def list_result(self, names: Iterable[str], protocol: str) -> bytes:
         """Returns the result of `tools/list` for these tools, as the endpoint sends it."""
         listed = b"[%b]" % b",".join(map(self._serialized[protocol].__getitem__, names))
-        return orjson.dumps(wire_format.list_frame(protocol) | {"tools": orjson.Fragment(listed)})
+        return orjson.dumps(self._frames[protocol] | {"tools": orjson.Fragment(listed)})
 
 
 _loaded: Registry | None = None

@@ -34,7 +34,6 @@ def serialized_tools(definitions: list[Json]) -> dict[str, list[bytes]]:
     }
 
 
-@cache
 def list_frame(version: str) -> Json:
     """Returns the result of `tools/list` without any tool."""
     return shaped("tools/list", version, {"tools": [], **UNCACHED})

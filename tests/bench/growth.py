@@ -117,9 +117,9 @@ def time_and_peak(installation, *command):
 REVOKE_EVERYTHING = """
 from studio.cli.startup import prepare; prepare()
 from django.db import transaction
-from studio.activity.events import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials.models import Credential
-from studio.flows.revoking import revoke_all
+from studio.flows.revocation import revoke_all
 with transaction.atomic():
     assert revoke_all(COMMAND_LINE, Credential.objects.all()) >= 1000
     transaction.set_rollback(True)

@@ -96,25 +96,39 @@ def test_the_set_up_link_needs_its_token_and_dies_with_the_first_admin(installat
         assert "/setup" not in server.log
 
 
-def test_idle_memory_and_nothing_left_after_a_kill(installation):
+def memory_of(server):
+    processes = [psutil.Process(server.process.pid), *server.descendants()]
+    return sum(process.memory_info().rss for process in processes)
+
+
+@pytest.mark.own_set_up
+def test_idle_memory_with_the_media_libraries_loaded(tmp_path):
+    installation = Installation(tmp_path, embedded=True)
     key = installation.key_for_new_person()["key"]
     with installation.serving() as server:
         assistant = Assistant(server.url, key)
-        # These load the media libraries into the sandbox's fork server.
         drawn = assistant.start("svg-render", SVG, wait=True)
         assistant.output(assistant.start("image-vectorize", "", inputGenerationId=drawn))
         # It is not idle until the last sandbox has exited.
         [fork_server] = server.children("studio.generations.media.fork_server")
         until(lambda: not fork_server.children())
-        processes = [psutil.Process(server.process.pid), *server.descendants()]
-        assert sum(process.memory_info().rss for process in processes) < 400e6
+        assert memory_of(server) < 400e6
+
+
+def test_idle_memory_and_nothing_left_after_a_kill(installation):
+    key = installation.key_for_new_person()["key"]
+    with installation.serving() as server:
+        assistant = Assistant(server.url, key)
+        assistant.output(assistant.start())
+        assert memory_of(server) < 400e6
+        processes = server.descendants()
         server.process.send_signal(signal.SIGKILL)
         server.process.wait()
 
         def running(process):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
-        until(lambda: not any(map(running, processes[1:])))
+        until(lambda: not any(map(running, processes)))
 
 
 @pytest.mark.parametrize("role", ["web", "worker"])

@@ -7,7 +7,6 @@ from importlib.resources import files
 from pathlib import Path
 
 import uharfbuzz as hb
-from fontTools.ttLib import TTFont
 
 _SUFFIXES = (".ttf", ".otf", ".ttc", ".otc")
 _PACKAGES = ("font_roboto", "fontpkg_arimo", "justmytype_western_core")
@@ -95,6 +94,9 @@ def on_this_system() -> list[Face]:
 
 def unpack(content: bytes, target: Path) -> list[Face]:
     """Writes a font to `target` without WOFF's compression, and returns its faces."""
+    # Imported late, since few calls need it and the fork server would keep it for good.
+    from fontTools.ttLib import TTFont
+
     try:
         if content.startswith(b"wOF"):
             font = TTFont(io.BytesIO(content), recalcTimestamp=False)

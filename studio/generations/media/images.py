@@ -111,6 +111,6 @@ def resize(
 
 
 def warm_up() -> None:
-    """Loads Pillow's formats once, for every child of the sandbox to share."""
-    Image.init()
+    """Loads Pillow's common formats once, for every child of the sandbox to share."""
+    Image.preinit()
     Image.new("RGB", (1, 1)).save(io.BytesIO(), "PNG")

@@ -3,7 +3,6 @@
 import re
 from xml.etree.ElementTree import Element, ParseError
 
-import tinyhtml5
 from defusedxml.ElementTree import fromstring
 
 from studio.errors import Refusal
@@ -50,6 +49,9 @@ def _cut_short() -> Refusal:
 def _parse_as_in_a_page(markup: str, error: ParseError) -> Element:
     if markup.lower().count("</svg") < len(re.findall(r"(?i)<svg\b[^<>]*(?<!/)>", markup)):
         raise _cut_short()
+    # Imported late, since few prompts need it and the fork server would keep it for good.
+    import tinyhtml5
+
     page = tinyhtml5.parse(markup, namespace_html_elements=False)
     body = [element for element in page.iterfind("body/*") if isinstance(element.tag, str)]
     # An HTML tag such as <br> in <text> ends the SVG there, and all that follows would be lost.
