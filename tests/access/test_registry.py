@@ -147,6 +147,6 @@ def test_a_provider_cannot_shadow_a_tool_or_borrow_a_scope(name, scope, cause):
 def test_narrowing_by_a_scope_selects_its_tools_whatever_their_category():
     tool = replace(extra_tools.provide().tools[0], scope="forge:issues")
     tools = Registry(0, [provide(), Provided([Scope("forge:issues", "")], [tool])])
-    assert narrowing.parse(registry.at(0), tools, "Forge:issues").by_scope == {"forge_getIssue"}
+    assert narrowing.parse(tools, "Forge:issues").by_scope == {"forge_getIssue"}
     with pytest.raises(ImproperlyConfigured, match="lower-case"):
         Registry(0, [Provided([Scope("Forge", "")], [])])
