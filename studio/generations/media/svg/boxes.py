@@ -5,8 +5,8 @@ from xml.etree.ElementTree import Element
 
 from studio.generations.media.svg import filters, gradients
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, group, polyline
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shorthands import SIDES
 from studio.generations.media.svg.values import Invalid, decimal, spelled, unsupported
 

@@ -5,9 +5,9 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 
 from studio.generations.media.svg import data_urls
+from studio.generations.media.svg.cascade import Cascade
 from studio.generations.media.svg.fonts import Fonts
 from studio.generations.media.svg.geometry import group
-from studio.generations.media.svg.styles import Cascade
 
 
 @dataclass

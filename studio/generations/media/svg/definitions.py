@@ -9,8 +9,9 @@ from xml.etree.ElementTree import Element
 from studio.generations.media.svg import gradients, transforms
 from studio.generations.media.svg.canvas import Canvas
 from studio.generations.media.svg.colors import Modern
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, Size, set_matrix
-from studio.generations.media.svg.properties import PRESENTATION, Style
+from studio.generations.media.svg.properties import PRESENTATION
 from studio.generations.media.svg.values import (
     Invalid,
     decimal,

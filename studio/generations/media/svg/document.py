@@ -20,12 +20,12 @@ from studio.generations.media.svg import (
     strokes,
 )
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.cascade import Cascade, initial_style
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.elements import Painter, Place
 from studio.generations.media.svg.fonts import Fonts
 from studio.generations.media.svg.geometry import Box, Size, bounds, group
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shapes import Lengths
-from studio.generations.media.svg.styles import Cascade, initial_style
 from studio.generations.media.svg.stylesheet import Stylesheet
 from studio.generations.media.svg.transforms import view_box
 from studio.generations.media.svg.values import unsupported

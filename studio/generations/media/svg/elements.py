@@ -19,6 +19,7 @@ from studio.generations.media.svg import (
     transforms,
 )
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.computed_style import CURRENT_COLOR, Reference, Style
 from studio.generations.media.svg.definitions import PAINTS, Definitions
 from studio.generations.media.svg.geometry import (
     BOX_ATTRIBUTE,
@@ -30,7 +31,6 @@ from studio.generations.media.svg.geometry import (
     percent_base,
     set_matrix,
 )
-from studio.generations.media.svg.properties import CURRENT_COLOR, Reference, Style
 from studio.generations.media.svg.shapes import Lengths
 from studio.generations.media.svg.values import Invalid, decimal, unsupported, url_of
 

@@ -10,8 +10,9 @@ from fontTools.misc.transform import Identity
 
 from studio.generations.media.svg import strokes
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.computed_style import Shadow, Style
 from studio.generations.media.svg.geometry import Box, bounds, group
-from studio.generations.media.svg.properties import Shadow, Style, read_shadows
+from studio.generations.media.svg.property_readers import read_shadows
 from studio.generations.media.svg.values import (
     DEGREES,
     Invalid,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from studio.generations.media.svg import boxes
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import group
 from studio.generations.media.svg.html_lines import Block
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shorthands import SIDES
 from studio.generations.media.svg.values import unsupported
 

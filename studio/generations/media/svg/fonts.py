@@ -18,7 +18,8 @@ from studio.generations.media import font_files
 from studio.generations.media.font_files import Face, Range
 from studio.generations.media.font_names import GENERIC, SHIPPED
 from studio.generations.media.svg import data_urls
-from studio.generations.media.svg.properties import Style, families_in
+from studio.generations.media.svg.computed_style import Style
+from studio.generations.media.svg.property_readers import families_in
 from studio.generations.media.svg.values import (
     Invalid,
     Tokens,

@@ -9,8 +9,8 @@ from fontTools.misc.transform import Identity, Transform
 
 from studio.generations.media.svg import filters, fonts
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import BOX_ATTRIBUTE, Box, group, polyline, set_matrix
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shaping import Cluster
 from studio.generations.media.svg.values import decimal
 

@@ -9,8 +9,8 @@ from fontTools.misc.transform import Identity
 
 from studio.generations.media.svg import colors, transforms
 from studio.generations.media.svg.colors import Rgba
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, set_matrix
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.values import (
     DEGREES,
     Invalid,

@@ -10,9 +10,9 @@ from xml.etree.ElementTree import Element
 
 from studio.generations.media.svg import boxes, flex
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, group
 from studio.generations.media.svg.html_lines import Block, Paragraph
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shaping import Span
 from studio.generations.media.svg.values import unsupported
 

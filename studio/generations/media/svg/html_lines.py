@@ -13,8 +13,8 @@ from fontTools.misc.transform import Identity
 from studio.generations.media.svg import boxes, glyphs, shaping
 from studio.generations.media.svg.boxes import Edges
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, group
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shaping import Cluster, Span
 
 _COLLAPSING = ("normal", "nowrap", "pre-line")

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, Size, polyline
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.values import Invalid, number, only, tokens_of, without_commas
 
 TAGS = ("path", "rect", "circle", "ellipse", "line", "polyline", "polygon")

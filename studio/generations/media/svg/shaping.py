@@ -11,8 +11,8 @@ import regex
 import uharfbuzz as hb
 
 from studio.generations.media.svg import bidi
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.fonts import FaceInstance, Fonts
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.values import unsupported
 
 _CHARACTER = regex.compile(r"\X")

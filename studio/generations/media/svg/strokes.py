@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 
 from fontTools.misc.transform import Identity, Transform
 
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import (
     Size,
     Track,
@@ -13,7 +14,6 @@ from studio.generations.media.svg.geometry import (
     polyline,
     set_matrix,
 )
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shapes import diagonal
 from studio.generations.media.svg.values import decimal, unsupported
 

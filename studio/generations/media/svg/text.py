@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 
 from studio.generations.media.svg import conditions, shapes, shaping, transforms
 from studio.generations.media.svg.canvas import Canvas
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, Size, Track
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.shapes import Lengths
 from studio.generations.media.svg.shaping import Cluster, Span
 from studio.generations.media.svg.values import unsupported

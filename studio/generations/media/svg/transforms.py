@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 
 from fontTools.misc.transform import Identity, Transform
 
+from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, Point
-from studio.generations.media.svg.properties import Style
 from studio.generations.media.svg.values import (
     DEGREES,
     Invalid,

@@ -10,7 +10,8 @@ from tinycss2.ast import FunctionBlock, ParenthesesBlock
 
 from studio.errors import Refusal
 from studio.generations.media.svg import animations, html_defaults, properties, shorthands, undrawn
-from studio.generations.media.svg.properties import BOX, LAYOUT, PRESENTATION, PROPERTIES, Style
+from studio.generations.media.svg.computed_style import Style
+from studio.generations.media.svg.properties import BOX, LAYOUT, PRESENTATION, PROPERTIES
 from studio.generations.media.svg.stylesheet import Declaration, Stylesheet, declarations_in
 from studio.generations.media.svg.values import (
     PIXELS,
