@@ -109,7 +109,7 @@ def job_latency(stage):
             "Redis" if postgres else "Embedded",
             bare,
             model,
-            2 * bare + model,
+            "No target" if postgres else 2 * bare + model,
             statistics.median(json.loads(finished)),
             statistics.median(heard),
         )

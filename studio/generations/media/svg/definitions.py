@@ -8,7 +8,6 @@ from xml.etree.ElementTree import Element
 
 from studio.generations.media.svg import gradients, transforms
 from studio.generations.media.svg.canvas import Canvas
-from studio.generations.media.svg.colors import Modern
 from studio.generations.media.svg.computed_style import Style
 from studio.generations.media.svg.geometry import Box, Size, set_matrix
 from studio.generations.media.svg.properties import PRESENTATION
@@ -114,8 +113,8 @@ class Definitions:
                 offset = fraction(only(tokens_of(stop.get("offset", ""))))
             color = own.resolved("stop-color")
             stops.append((offset, color._replace(alpha=color.alpha * own["stop-opacity"])))
-        if stops[1:] and (is_linear or any(isinstance(color, Modern) for _, color in stops)):
-            space = "srgb-linear" if is_linear else "oklab"
+        space = "srgb-linear" if is_linear else gradients.default_space(stops)
+        if stops[1:] and space != "srgb":
             copy[:] = gradients.blended_stops(stops, space, premultiplied=False)
 
     def _link(self, source: Element) -> str | None:

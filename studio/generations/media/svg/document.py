@@ -97,12 +97,13 @@ def _require_self_contained(root: Element) -> None:
 def _draw(root: Element, canvas: Canvas, size: Size) -> tuple[Element, Element]:
     """Returns the picture, and the part of it that is not the root's background or border."""
     style, box = canvas.cascade.in_place(root), Box(0, 0, *size)
-    inner = boxes.insets(style, box.width).inside(box)
+    insets = boxes.insets(style, box.width)
+    inner = insets.inside(box)
     view = view_box(root) or inner
     painter = Painter(canvas, view[2:], lambda url: _embed(url, canvas.fonts))
     content = painter.viewport(root, style, inner, Place(view[2:]))
     if style["border-radius"] or inner != box:
-        content = canvas.clipped(content, boxes.outline(box, style, boxes.insets(style, box.width)))
+        content = canvas.clipped(content, boxes.outline(box, style, insets))
     picture = painter.box_effects(
         group(boxes.draw(box, style, canvas), content), style, box, root.get("transform", "")
     )

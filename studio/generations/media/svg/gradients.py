@@ -86,12 +86,15 @@ def _stops(parts: Sequence[Tokens], length: float, style: Style) -> list[tuple[f
     return list(zip([*spread, known[len(found) - 1]], found, strict=True))
 
 
+def default_space(stops: list[tuple[float, Rgba]]) -> str:
+    """Returns the colour space in which a browser blends these stops unless told another."""
+    return "oklab" if any(isinstance(color, colors.Modern) for _, color in stops) else "srgb"
+
+
 def blended_stops(
     stops: list[tuple[float, Rgba]], space: str, *, premultiplied: bool
 ) -> list[Element]:
     """Returns many <stop>s for a few, since the renderer blends in plain sRGB alone."""
-    if space == "srgb" and any(isinstance(color, colors.Modern) for _, color in stops):
-        space = "oklab"
     return [
         Element("stop", {"stop-color": str(color)}, offset=decimal(start + (end - start) * share))
         for (start, first), (end, last) in pairwise(stops)
@@ -115,5 +118,6 @@ def convert(token: Token, box: Box, style: Style) -> Element:
     gradient.set("gradientUnits", "userSpaceOnUse")
     if len(parts) < 2:
         raise Invalid
-    gradient.extend(blended_stops(_stops(parts, length, style), "srgb", premultiplied=True))
+    stops = _stops(parts, length, style)
+    gradient.extend(blended_stops(stops, default_space(stops), premultiplied=True))
     return gradient
