@@ -28,8 +28,15 @@ on("click", "[data-copy]", async (button) => {
 
 on("click", "[data-preset]", (button) => {
   const wanted = button.dataset.preset.split(" ");
-  for (const box of button.form.querySelectorAll("[name=scopes]:enabled")) {
+  for (const box of button.form.querySelectorAll(":is([name=scopes], [name=ceiling]):enabled")) {
     box.checked = wanted.includes(box.value);
+  }
+  button.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
+on("click", "[data-tick]", (button) => {
+  for (const box of button.closest("details, section").querySelectorAll("[name=tools]:enabled")) {
+    box.checked = button.dataset.tick === "all";
   }
   button.dispatchEvent(new Event("input", { bubbles: true }));
 });

@@ -83,6 +83,9 @@ class Reason(StrEnum):
     TOOL_LIST = "tool_list", "Not on the credential's tool list", _Stage.DECISION
     NARROWED = "narrowed", "Hidden by the request's narrowing", _Stage.DECISION
     SCOPE = "scope", "A scope is missing", _Stage.DECISION
+    TOOL_CHANGED = "tool_changed", "Its server has changed or dropped the tool", _Stage.DECISION
+    NEW_TOOL = "new_tool", "The tool is newer than the credential", _Stage.DECISION
+    NOT_LINKED = "not_linked", "The owner has not linked an account", _Stage.DECISION
     MODEL = "model", "The model is unknown or not allowed", _Stage.DECISION
     CREDITS = "credits", "Too few credits", _Stage.DECISION
     BUDGET = "budget", "The budget is spent", _Stage.DECISION
@@ -98,3 +101,8 @@ class Reason(StrEnum):
     UNAVAILABLE = "unavailable", "The database or storage is unavailable", _Stage.FAILURE, 503
     INTERNAL = "internal", "An internal error", _Stage.FAILURE
     TOOL_ERROR = "tool_error", "The tool reported an error", _Stage.FAILURE
+    CANCELLED = "cancelled", "The client cancelled the call", _Stage.FAILURE
+    SERVER_FAILED = "server_failed", "The tool's server failed", _Stage.FAILURE
+    SERVER_BUSY = "server_busy", "The tool's server has too many calls", _Stage.FAILURE
+    SERVER_TIMEOUT = "server_timeout", "The tool's server took too long", _Stage.FAILURE
+    SERVER_SIGN_IN = "server_sign_in", "The tool's server refused the account", _Stage.FAILURE

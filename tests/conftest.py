@@ -163,7 +163,16 @@ def policy(database):
 
     before = Policy.current()
     yield lambda **changes: Policy.objects.update(**changes)
-    before.save()
+    before.save(update_fields=[field.name for field in Policy._meta.fields[1:] if field.editable])
+
+
+@pytest.fixture
+def servers(site):
+    """Adds MCP servers, and removes every one after the test."""
+    from tests.support.servers import Servers
+
+    with Servers() as adding:
+        yield adding
 
 
 @pytest.fixture

@@ -25,16 +25,29 @@ class Denial(NamedTuple):
     message: str
 
 
-def decide(principal: Principal, narrowing: Narrowing, tool: ToolSpec) -> Denial | None:
-    """Returns why the tool is withheld, or None if it is allowed.
+def is_new_to(principal: Principal, tool: ToolSpec) -> bool:
+    """Whether the tool was added after the owner last saw the preview, and needs their consent."""
+    as_of = principal.tools_as_of
+    return as_of is not None and not principal.limits.new_tools and tool.was_absent_at(as_of)
 
-    A missing scope is checked last, so it is the reason only if granting it would help.
-    """
-    limits = principal.limits
+
+def _denial_for_good(principal: Principal, tool: ToolSpec) -> Denial | None:
+    """Returns a reason that the owner cannot remove."""
     if principal.ended:
         return Denial(principal.ended, f"{principal.ended.explanation}.")
     if principal.ceiling is not None and tool.scope not in principal.ceiling:
         return Denial(Reason.CEILING, f"An admin has not allowed the owner the {tool.scope} scope.")
+    return Denial(Reason.TOOL_CHANGED, tool.unavailable) if tool.unavailable else None
+
+
+def decide(principal: Principal, narrowing: Narrowing, tool: ToolSpec) -> Denial | None:
+    """Returns why the tool is withheld, or None if it is allowed.
+
+    What the owner can remedy is checked last, so it is the reason only if the remedy would help.
+    """
+    limits = principal.limits
+    if denial := _denial_for_good(principal, tool):
+        return denial
     if limits.tools is not None and tool.name not in limits.tools:
         return Denial(Reason.TOOL_LIST, "Not on this credential's tool list.")
     if narrowing.by_scope is not None and tool.name not in narrowing.by_scope:
@@ -43,4 +56,8 @@ def decide(principal: Principal, narrowing: Narrowing, tool: ToolSpec) -> Denial
         return Denial(Reason.NARROWED, "Hidden by the request's X-MCP-Tools narrowing.")
     if tool.scope not in limits.scopes:
         return Denial(Reason.SCOPE, f"Needs the {tool.scope} scope.")
+    if tool.absences and is_new_to(principal, tool):
+        return Denial(Reason.NEW_TOOL, "Newer than this credential. Its owner can add it.")
+    if tool.needs_link and principal.linked is not None and tool.group not in principal.linked:
+        return Denial(Reason.NOT_LINKED, f"Its owner has not linked an account at {tool.group}.")
     return None

@@ -1,11 +1,11 @@
 """Reads the values with which a client hides tools from itself."""
 
 import re
+from collections import defaultdict
 from functools import lru_cache
 
 from studio.access.decision import Narrowing
 from studio.access.registry import Registry
-from studio.access.tool_spec import ToolSpec
 from studio.errors import Refusal
 from studio.reasons import Reason
 
@@ -18,28 +18,30 @@ def _words(text: str) -> list[str]:
     return [word for word in _JOINERS.split(text) if word]
 
 
-def _in_group(tool: ToolSpec, group: str) -> bool:
-    return group in ("*", tool.group.lower(), f"{tool.group.lower()}s")
+@lru_cache(maxsize=2)
+def _selections(registry: Registry) -> dict[str, set[str]]:
+    """Returns every term that a scope value may hold, with the tools that it selects."""
+    selected: dict[str, set[str]] = defaultdict(set)
+    for name, tool in registry.tools.items():
+        group = tool.group.lower()
+        # No plurals for servers, since `file` and `files` may both be one.
+        for spelling in ("*", group, *[f"{group}s"] * tool.is_built_in):
+            for term in (spelling, f"{spelling}:*", f"{spelling}:{tool.category}"):
+                selected[term].add(name)
+        selected[tool.scope].add(name)
+    return dict(selected)
 
 
 def _scope_terms(registry: Registry, value: str) -> dict[str, set[str]]:
     """Returns each term of the value, with the tools that it selects."""
-    terms: dict[str, set[str]] = {}
-    tools = registry.tools.values()
+    terms: list[str] = []
     for entry in value.split(","):
         group, colon, categories = (part.strip() for part in entry.partition(":"))
-        if colon and (scope := f"{group}:{categories}") in registry.scopes:
-            terms[scope] = {t.name for t in tools if t.scope == scope}
-            continue
-        if not colon:
-            for word in _words(group):
-                terms[word] = {t.name for t in tools if word == t.scope or _in_group(t, word)}
-            continue
-        for category in _words(categories) or [""]:
-            terms[f"{group}:{category}"] = {
-                t.name for t in tools if _in_group(t, group) and category in ("*", t.category)
-            }
-    return terms
+        if colon:
+            terms += [f"{group}:{category}" for category in _words(categories) or [""]]
+        else:
+            terms += _words(group)
+    return {term: _selections(registry).get(term, set()) for term in terms}
 
 
 def _tool_terms(registry: Registry, value: str) -> dict[str, set[str]]:

@@ -7,24 +7,30 @@ from typing import Any
 import orjson
 from mcp_types.version import LATEST_MODERN_VERSION
 
-from studio.access.decision import NO_NARROWING, Denial, Narrowing, decide
+from studio.access.decision import NO_NARROWING, Denial, Narrowing, decide, is_new_to
 from studio.access.registry import Registry
 from studio.access.tool_spec import ToolSpec
 from studio.core.fields import Words
 from studio.credentials.limits import Limits
 from studio.credentials.principal import Principal
+from studio.reasons import Reason
+
+# JSON of real servers' tools comes to about this many bytes a token.
+_BYTES_A_TOKEN = 4
 
 
 # Bounded, since callers choose the narrowing.
 @lru_cache(maxsize=512)
 def _visible_names(
     registry: Registry,
+    narrowing: Narrowing,
     scopes: Words,
     tools: Words | None,
     ceiling: Words | None,
-    narrowing: Narrowing,
+    linked: Words | None,
+    as_of: int | None,
 ) -> Words:
-    principal = Principal(Limits(scopes, tools), ceiling)
+    principal = Principal(Limits(scopes, tools), ceiling, linked=linked, tools_as_of=as_of)
     return tuple(
         name for name, tool in registry.tools.items() if not decide(principal, narrowing, tool)
     )
@@ -37,7 +43,17 @@ def visible_names(
     if principal.ended:
         return ()
     limits = principal.limits
-    return _visible_names(registry, limits.scopes, limits.tools, principal.ceiling, narrowing)
+    as_of = None if limits.new_tools else principal.tools_as_of
+    return _visible_names(
+        registry, narrowing, limits.scopes, limits.tools, principal.ceiling, principal.linked, as_of
+    )
+
+
+def tools_to_offer(registry: Registry, principal: Principal) -> list[ToolSpec]:
+    """Returns the new tools within its scopes, which its owner may add."""
+    unlisted = Principal(Limits(principal.limits.scopes), principal.ceiling)
+    within_scopes = (registry.tools[name] for name in visible_names(registry, unlisted))
+    return [tool for tool in within_scopes if is_new_to(principal, tool)]
 
 
 @dataclass(frozen=True)
@@ -64,8 +80,19 @@ class Preview:
         return [(tool, denial) for tool, denial in self.verdicts if denial]
 
     @property
+    def servers_to_link(self) -> list[str]:
+        """The servers at which a linked account would add tools."""
+        unlinked = (tool for tool, denial in self.withheld if denial.reason == Reason.NOT_LINKED)
+        return list(dict.fromkeys(tool.group for tool in unlinked))
+
+    @cached_property
     def wire(self) -> bytes:
         return self.registry.list_result(self.names, LATEST_MODERN_VERSION)
+
+    @property
+    def tokens(self) -> int:
+        """Roughly how much of an assistant's context the list takes, to two figures."""
+        return int(float(f"{len(self.wire) / _BYTES_A_TOKEN:.2g}"))
 
     @property
     def result(self) -> Any:

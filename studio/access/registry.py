@@ -1,17 +1,20 @@
 """The registry: an immutable, versioned snapshot of every tool and scope."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from importlib.metadata import entry_points
 from types import MappingProxyType
 
 import orjson
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
 from django.db.models import F
 from django.utils.module_loading import import_string
 
-from studio.access.tool_spec import Provided, Scope, ToolSpec
+from studio.access.tool_spec import Json, Provided, Scope, ToolSpec
 from studio.accounts.models import Policy
 from studio.activity.models import LONGEST_TOOL_NAME
 from studio.core.database import in_thread
@@ -53,16 +56,22 @@ class Registry:
         self.version = version
         self.scopes: Mapping[str, Scope] = MappingProxyType({each.name: each for each in scopes})
         self.tools: Mapping[str, ToolSpec] = MappingProxyType({each.name: each for each in tools})
-        # Imported late, since the SDK takes 14 MB and a worker never loads a registry.
+
+    @cached_property
+    def groups(self) -> Mapping[str, list[ToolSpec]]:
+        """The tools that are not built in, by their group, which for a server's is its name."""
+        groups: dict[str, list[ToolSpec]] = {}
+        for tool in self.tools.values():
+            if not tool.is_built_in:
+                groups.setdefault(tool.group, []).append(tool)
+        return groups
+
+    @cached_property
+    def _serialized(self) -> dict[str, tuple[Json, dict[str, bytes]]]:
+        # Imported late, since the SDK takes 14 MB and only a web process lists tools.
         from studio.access import wire_format
 
-        # Here, and not on first use, because the SDK takes long to shape hundreds of tools.
-        definitions = [tool.definition for tool in tools]
-        self._serialized = {
-            protocol: dict(zip(self.tools, serialized, strict=True))
-            for protocol, serialized in wire_format.serialized_tools(definitions).items()
-        }
-        self._frames = {protocol: wire_format.list_frame(protocol) for protocol in self._serialized}
+        return wire_format.serialized_lists([tool.definition for tool in self.tools.values()])
 
     def known_scopes(self, names: Iterable[str]) -> Words:
         """Returns the scopes that exist among `names`, in their usual order."""
@@ -75,25 +84,46 @@ class Registry:
 
     def list_result(self, names: Iterable[str], protocol: str) -> bytes:
         """Returns the result of `tools/list` for these tools, as the endpoint sends it."""
-        listed = b"[%b]" % b",".join(map(self._serialized[protocol].__getitem__, names))
-        return orjson.dumps(self._frames[protocol] | {"tools": orjson.Fragment(listed)})
+        frame, definitions = self._serialized[protocol]
+        listed = b"[%b]" % b",".join(map(definitions.__getitem__, names))
+        return orjson.dumps(frame | {"tools": orjson.Fragment(listed)})
 
 
 _loaded: Registry | None = None
+_loading = threading.Lock()
 
 
 def _providers() -> list[Callable[[], Provided]]:
     installed = sorted(entry_points(group=_ENTRY_POINTS), key=lambda entry: entry.name)
-    return [import_string(settings.BUILT_IN_PROVIDER), *(entry.load() for entry in installed)]
+    return [*map(import_string, settings.TOOL_PROVIDERS), *(entry.load() for entry in installed)]
+
+
+def stored_version() -> int:
+    return Policy.objects.values_list("registry_version", flat=True).get()
+
+
+def _load(version: int) -> Registry:
+    """Asks the providers, and again if the tools change meanwhile, so a version is exact."""
+    while True:
+        provided = [provide() for provide in _providers()]
+        version, before = stored_version(), version
+        if version == before:
+            return Registry(version, provided)
 
 
 def at(version: int) -> Registry:
     """Returns this process's registry, loaded anew if the database has given another version."""
     global _loaded
-    registry = _loaded
-    if registry is None or registry.version != version:
-        registry = _loaded = Registry(version, (provide() for provide in _providers()))
-    return registry
+    if (registry := _loaded) and registry.version == version:
+        return registry
+    if connection.in_atomic_block:
+        # Not kept, since the transaction may have changed the tools, and may be rolled back.
+        return _load(version)
+    with _loading:
+        version = stored_version()
+        if _loaded is None or _loaded.version != version:
+            _loaded = _load(version)
+        return _loaded
 
 
 async def at_without_blocking(version: int) -> Registry:
@@ -108,9 +138,10 @@ async def at_without_blocking(version: int) -> Registry:
 
 def current() -> Registry:
     """Returns the registry for the version that is in the database now."""
-    return at(Policy.objects.values_list("registry_version", flat=True).get())
+    return at(stored_version())
 
 
-def mark_changed() -> None:
-    """Makes every process ask the providers again before it next decides."""
+def mark_changed() -> int:
+    """Makes every process ask the providers again before it next decides. Returns the version."""
     Policy.objects.update(registry_version=F("registry_version") + 1)
+    return stored_version()

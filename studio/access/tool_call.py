@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from studio.access.decision import Denial, Narrowing, decide
 from studio.access.registry import Registry
-from studio.access.tool_spec import ToolSpec
+from studio.access.tool_spec import Json, ToolSpec
 from studio.activity.calllog import CallRecord
 from studio.credentials.principal import Principal, as_it_is_now
 
-# Takes how much is done, of how much, and a message.
-Progress = Callable[[float, float, str], Awaitable[None]]
+# Takes the parameters of a progress notification, without its token.
+Progress = Callable[[Json], Awaitable[None]]
 
 
 @dataclass(slots=True)
@@ -20,6 +20,9 @@ class ToolCall:
     registry: Registry
     base_url: str
     log: CallRecord
+    # The JSON-RPC request as it was sent, and its id.
+    body: bytes = b""
+    request_id: int | str | None = None
     # Set once the call has been allowed.
     tool: ToolSpec | None = None
     report_progress: Progress | None = None

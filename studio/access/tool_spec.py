@@ -2,10 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
+
+from studio.scopes import BUILT_IN_SCOPES
 
 Json = dict[str, Any]
 Category = Literal["read", "write", "delete"]
+# Safest first.
+CATEGORIES: tuple[Category, ...] = ("read", "write", "delete")
 
 
 class Scope(NamedTuple):
@@ -32,18 +37,38 @@ class ToolSpec:
     spends_credits: bool = False
     # Whether a call can last long enough to report progress, or to outlast its client.
     may_wait: bool = False
+    # In credits, where every call costs the same.
+    price: int = 0
+    # Whether each person must link an account at the server that `group` names.
+    needs_link: bool = False
+    # Why nobody can use it for now, if so.
+    unavailable: str = ""
+    # The versions of the registry in which it was not offered, as (first, first after).
+    absences: tuple[tuple[int, int], ...] = ()
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.definition["name"])
 
     @property
+    def is_built_in(self) -> bool:
+        return self.scope in BUILT_IN_SCOPES
+
+    @cached_property
+    def mirrors_arguments(self) -> bool:
+        """Whether its schema may ask that some arguments be repeated in headers."""
+        return "x-mcp-header" in repr(self.definition.get("inputSchema"))
+
+    def was_absent_at(self, version: int) -> bool:
+        return any(first <= version < after for first, after in self.absences)
+
+    @property
     def title(self) -> str:
-        return str(self.definition.get("title", self.name))
+        return str(self.definition.get("title") or self.name)
 
     @property
     def description(self) -> str:
-        return str(self.definition.get("description", ""))
+        return str(self.definition.get("description") or "")
 
 
 class Provided(NamedTuple):

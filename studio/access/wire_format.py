@@ -1,6 +1,8 @@
 """Gives a result the shape that a protocol version expects."""
 
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import orjson
 from mcp_types import SERVER_INFO_META_KEY
@@ -25,18 +27,30 @@ def shaped(method: str, version: str, result: Json) -> Json:
     return result
 
 
-def serialized_tools(definitions: list[Json]) -> dict[str, list[bytes]]:
-    """Returns the definitions as JSON, for each protocol version."""
-    listed = {"tools": definitions, **UNCACHED}
+def definition_for(version: str, definition: Json) -> Json:
+    """Returns a tool's definition whole, but for an output schema that the version cannot hold."""
+    output = definition.get("outputSchema")
+    other_type = isinstance(output, dict) and output.get("type") != "object"
+    if version in MODERN_PROTOCOL_VERSIONS or not other_type:
+        return definition
+    return {name: value for name, value in definition.items() if name != "outputSchema"}
+
+
+def serialized_lists(definitions: list[Json]) -> dict[str, tuple[Json, dict[str, bytes]]]:
+    """Returns, for each version, `tools/list` without any tool, and each definition as JSON."""
+    whole = {each["name"]: orjson.dumps(each) for each in definitions}
     return {
-        version: list(map(orjson.dumps, shaped("tools/list", version, listed)["tools"]))
+        version: (
+            shaped("tools/list", version, {"tools": [], **UNCACHED}),
+            whole
+            | {
+                each["name"]: orjson.dumps(cut)
+                for each in definitions
+                if (cut := definition_for(version, each)) is not each
+            },
+        )
         for version in PROTOCOL_VERSIONS
     }
-
-
-def list_frame(version: str) -> Json:
-    """Returns the result of `tools/list` without any tool."""
-    return shaped("tools/list", version, {"tools": [], **UNCACHED})
 
 
 def text_block(text: str) -> Json:
@@ -55,13 +69,35 @@ class PlainSuccess(dict[str, object]):
         super().__init__(content=[text], structuredContent=structured)
 
 
+class ForwardedResult(dict[str, Any]):
+    """Another server's result. Each field stays the JSON that was sent, and is not decoded."""
+
+    def __init__(self, fields: Mapping[str, bytes], meta: Json, is_error: bool) -> None:
+        super().__init__({name: orjson.Fragment(value) for name, value in fields.items()})
+        self.setdefault("content", [])
+        if "isError" in self:
+            self["isError"] = is_error
+        self._meta = {name: value for name, value in meta.items() if name != SERVER_INFO_META_KEY}
+        self._is_object = fields.get("structuredContent", b"{").startswith(b"{")
+
+    def shaped(self, version: str) -> Json:
+        if version in MODERN_PROTOCOL_VERSIONS:
+            meta = self._meta | {SERVER_INFO_META_KEY: SERVER_INFO}
+            return self | {"resultType": "complete", "_meta": meta}
+        absent = ("resultType", "_meta", *["structuredContent"] * (not self._is_object))
+        result = {name: value for name, value in self.items() if name not in absent}
+        return result | {"_meta": self._meta} if self._meta else result
+
+
 @cache
 def _success_frame(version: str) -> Json:
     return shaped("tools/call", version, call_result([], structuredContent={}))
 
 
 def shaped_call_result(version: str, result: Json) -> Json:
-    """Shapes a tool's result. The most frequent kind skips the SDK, which would copy all of it."""
+    """Shapes a tool's result. The frequent kinds skip the SDK, which would copy all of it."""
     if isinstance(result, PlainSuccess):
         return _success_frame(version) | result
+    if isinstance(result, ForwardedResult):
+        return result.shaped(version)
     return shaped("tools/call", version, {"resultType": "complete", **result})

@@ -24,7 +24,11 @@ class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
     is_admin = models.BooleanField(default=False)
+    # The one in force: their own, or else a copy of the default, so that no request needs a join.
     ceiling: WordsField[Words] = WordsField(default=BUILT_IN_SCOPES)
+    has_own_ceiling = models.BooleanField(default=False, db_default=False)
+    # The names of the servers with a working link of theirs, copied here for the same reason.
+    linked_servers: WordsField[Words] = WordsField(default=())
     created_at = models.DateTimeField(default=timezone.now)
     # A new salt ends every browser session and one-time link.
     salt = models.CharField(max_length=32, default=new_salt)
@@ -61,6 +65,7 @@ class Policy(models.Model):
     keep_outputs_days = models.PositiveIntegerField(null=True, blank=True)
     keep_inputs_days = models.PositiveIntegerField(null=True, blank=True, default=7)
     storage_quota_mb = models.PositiveIntegerField(null=True, blank=True, default=10 * 1024)
+    default_ceiling: WordsField[Words] = WordsField(default=BUILT_IN_SCOPES, editable=False)
     secret_fingerprint = models.CharField(max_length=64)
     # Raised whenever the tools change, which makes every process load its registry again.
     registry_version = models.PositiveIntegerField(default=0, db_default=0, editable=False)

@@ -16,6 +16,10 @@ class Permission(Enum):
     MANAGE_CREDITS = "grant or take back credits"
     MANAGE_MODELS = "manage models and fonts"
     MANAGE_CLIENTS = "manage OAuth clients"
+    MANAGE_SERVERS = "manage servers"
+    SYNC_SERVERS = "read a server's tools"
+    ADD_PROGRAMS = "add a stdio program here. That takes the command line"
+    LINK_ACCOUNTS = "link or unlink that person's accounts"
     MANAGE_SETTINGS = "change the settings"
     RAISE_RATE_LIMIT = "raise a rate limit"
     REGISTER_CLIENTS = "register an OAuth client"
@@ -28,9 +32,10 @@ class Permission(Enum):
 
 _STOPPING = {Permission.PAUSE_CREDENTIALS, Permission.REVOKE_CREDENTIALS}
 # An admin can stop anyone's credential, but cannot act as its owner.
-_OWNERS_ALONE = {Permission.EDIT_CREDENTIALS, Permission.USE_GENERATIONS}
+_OWNERS_ALONE = {Permission.EDIT_CREDENTIALS, Permission.USE_GENERATIONS, Permission.LINK_ACCOUNTS}
 _OF_OWNERS = _OWNERS_ALONE | _STOPPING
-_OF_ADMINS = set(Permission) - _OWNERS_ALONE
+# Running a program would turn an admin's password into a shell.
+_OF_ADMINS = set(Permission) - _OWNERS_ALONE - {Permission.ADD_PROGRAMS}
 
 
 class Forbidden(Refusal):
@@ -75,7 +80,7 @@ def _system(name: str, *permissions: Permission) -> Actor:
 
 
 COMMAND_LINE = _system("command line", *Permission)
-SCHEDULER = _system("scheduler", Permission.REVOKE_CREDENTIALS)
+SCHEDULER = _system("scheduler", Permission.REVOKE_CREDENTIALS, Permission.SYNC_SERVERS)
 LEAK_REPORT = _system("leak report", Permission.REPORT_LEAKS, Permission.REVOKE_CREDENTIALS)
 # It ends a connection whose token it presents, or has replayed.
 OAUTH_CLIENT = _system("OAuth client", Permission.REGISTER_CLIENTS, Permission.REVOKE_CREDENTIALS)

@@ -102,6 +102,9 @@ class Tally(models.Model):
 class Use(Tally):
     """Named for what the credential relied on: a tool, or one of the names at the top."""
 
+    class Meta(Tally.Meta):
+        indexes = [models.Index(fields=["name", "day"], name="use_by_name")]
+
 
 class RefusalTally(Tally):
     """Named for the reason."""

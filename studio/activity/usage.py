@@ -1,5 +1,6 @@
 """Queries on the daily tallies: how and when a credential was used."""
 
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
@@ -48,6 +49,11 @@ def last_refused_address(refusal: RefusalTally) -> str:
 def recent_uses(credential_id: str) -> dict[str, int]:
     recent = Use.objects.filter(credential_id=credential_id, day__gte=window_start())
     return dict(recent.values_list("name").annotate(Sum("count")))
+
+
+def recent_uses_of(tools: Iterable[str]) -> QuerySet[Use]:
+    """Returns every credential's tallies of these tools, within the window."""
+    return Use.objects.filter(name__in=list(tools), day__gte=window_start())
 
 
 def calls_by_day(credential_id: str) -> dict[date, int]:

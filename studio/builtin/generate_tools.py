@@ -21,6 +21,7 @@ from studio.generations import catalog, create, files, finish, queries
 from studio.generations.media.limits import INPUT_FORMATS
 from studio.generations.models import Generation, Status
 from studio.generations.specs import Order
+from studio.ledger.budgets import BudgetSpent
 from studio.ledger.holds import TooFewCredits
 from studio.scopes import GENERATE
 
@@ -66,7 +67,7 @@ def _order_and_explain(call: ToolCall, arguments: GenerateArguments) -> Generati
             more = f" Choose from: {', '.join(ids) or 'none'}."
         elif isinstance(refusal, TooFewCredits) and call.sees("get_credits"):
             more = f" The balance is {refusal.balance}."
-        elif isinstance(refusal, create.BudgetSpent) and call.sees("get_credits"):
+        elif isinstance(refusal, BudgetSpent) and call.sees("get_credits"):
             more = f" The budget has {refusal.remaining} left."
         raise Refusal(f"{refusal}{more}", reason=refusal.reason) from None
 

@@ -81,7 +81,9 @@ async def _follow(call: ToolCall, generation: Generation) -> None:
             if call.report_progress:
                 # The protocol wants each value higher than the last, even when nothing has moved.
                 reported = max(state[1], round(reported + 0.001, 3))
-                await call.report_progress(reported, 100, state[0])
+                await call.report_progress(
+                    {"progress": reported, "total": 100, "message": state[0]}
+                )
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PROGRESS_EVERY if call.report_progress else None):
                     await watch.next_change()

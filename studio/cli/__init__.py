@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError
 
 from studio import __version__
-from studio.cli import activity, fonts, keys, models, operations, people, preview, serving
+from studio.cli import activity, fonts, keys, models, operations, people, preview, servers, serving
 from studio.core.logs import redact
 from studio.errors import Refusal
 
@@ -20,6 +20,7 @@ from studio.errors import Refusal
         people.credits,
         keys.key,
         preview.preview,
+        servers.server,
         models.model,
         fonts.font,
         activity.activity,
@@ -32,7 +33,7 @@ from studio.errors import Refusal
 )
 @click.version_option(__version__)
 def studio() -> None:
-    """Scope Studio: media generation over MCP, behind scoped credentials."""
+    """Scope Studio: a team's MCP tools, behind scoped credentials."""
 
 
 def _fail(message: object, status: int = 1) -> None:

@@ -1,5 +1,6 @@
 """What each of the supervisor's children runs."""
 
+import resource
 import socket
 import sys
 
@@ -11,6 +12,9 @@ from studio.generations.media import sandbox
 def web(descriptor: str) -> None:
     import uvicorn
 
+    # A forwarded call takes two sockets, and many systems begin with room for 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
     config = uvicorn.Config(
         "studio.asgi:application",
         lifespan="on",
@@ -30,9 +34,11 @@ def web(descriptor: str) -> None:
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             from studio.generations import watcher
+            from studio.servers import in_flight
 
             # Each then answers with its generation's id, instead of being cut off.
             watcher.end_all_waits()
+            in_flight.end_all_soon()
             await super().shutdown(sockets)
 
     Server(config).run([socket.socket(fileno=int(descriptor))])

@@ -67,8 +67,11 @@ def key() -> None:
 @key.command()
 @click.option("--user", "email", required=True, metavar="EMAIL", help="Its owner.")
 @click.option("--name", required=True)
-@click.option("--scopes", required=True, metavar="A,B", help="Any of models, read and generate.")
+@click.option(
+    "--scopes", required=True, metavar="A,B", help="Such as models, read, generate or github:read."
+)
 @click.option("--tools", metavar="A,B", help="Only these tools.")
+@click.option("--new-tools", is_flag=True, help="Also give it tools that are added later.")
 @click.option("--models", metavar="A,B", help="Only these models.")
 @click.option("--budget", type=int, help="The most credits it may spend in a period.")
 @click.option(
@@ -100,9 +103,35 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
         budget_period=given["budget_period"] or Period.MONTH.value,
         rate_limit=given["rate_limit"],
         addresses=allowed,
+        new_tools=given["new_tools"],
     )
     issued = keys.issue(COMMAND_LINE, people.find(email), name, limits, expires_in_days)
     _show_issued(issued, as_json)
+
+
+@key.command("add-tools")
+@click.argument("credential_id", metavar="ID")
+@click.option("--tools", metavar="A,B", help="Only these. The others are declined.")
+@json_option
+def add_tools(credential_id: str, tools: str | None, as_json: bool) -> None:
+    """Give a credential the tools that were added, within its scopes, after it was issued."""
+    prepare()
+    from studio.access import registry
+    from studio.access.preview import tools_to_offer
+    from studio.accounts.permissions import COMMAND_LINE
+    from studio.core.fields import split_words
+    from studio.credentials.principal import as_edited
+    from studio.flows import credential_edits, limit_checks
+
+    credential, shown = find_credential(credential_id), registry.current()
+    offered = tools_to_offer(shown, as_edited(credential, credential.limits))
+    chosen = tuple(tool.name for tool in offered)
+    if tools is not None:
+        chosen = limit_checks.known_names(split_words(tools), chosen, "new tools")
+    if offered:
+        credential_edits.add_new_tools(COMMAND_LINE, credential, shown, chosen)
+    text = f"Added {', '.join(chosen) or 'no tool'} to {credential.pk}."
+    show(as_json, _record(credential) | {"added": chosen}, text)
 
 
 @key.command("list")

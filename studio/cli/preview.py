@@ -40,6 +40,7 @@ def preview(
             {"name": tool.name, "reason": denial.message} for tool, denial in seen.withheld
         ],
         "ignored": ignored,
+        "tokens": seen.tokens,
     }
     rows = [
         ("withheld", tool.name, denial.message) if denial else ("listed", tool.name, tool.title)

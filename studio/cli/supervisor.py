@@ -8,12 +8,13 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 import studio
 from studio.generations.media import sandbox
+from studio.servers import program_socket
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,10 @@ class Supervisor:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._on_signal)
         self._fork_server = sandbox.start_fork_server()
-        self._children = [self._start(role) for role in self._roles]
+        self._cleanups = ExitStack()
+        if "web" in self._roles:
+            self._programs = self._cleanups.enter_context(program_socket.listening())
+        self._children = [self._start(place) for place in range(len(self._roles))]
         return self
 
     def _on_signal(self, number: int, _: object) -> None:
@@ -41,13 +45,19 @@ class Supervisor:
         self._at_once |= self._stopping.is_set() and number != signal.SIGHUP
         self._stopping.set()
 
-    def _start(self, role: str) -> subprocess.Popen[bytes]:
-        shared = [self._fork_server.fileno()]
-        shared += [self._listener.fileno()] if self._listener and role == "web" else []
+    def _start(self, place: int) -> subprocess.Popen[bytes]:
+        role, shared, environment = self._roles[place], [self._fork_server.fileno()], {}
+        if self._listener and role == "web":
+            shared.append(self._listener.fileno())
+            environment[program_socket.PATH_VARIABLE] = self._programs.getsockname()
+            if place == 0:
+                shared.append(self._programs.fileno())
+                environment[program_socket.LISTENER_VARIABLE] = str(self._programs.fileno())
         return subprocess.Popen(
             [sys.executable, "-m", "studio.cli.child_processes", role, *map(str, shared)],
             cwd=Path(studio.__path__[0]).parent,
             pass_fds=shared,
+            env=os.environ | environment,
             # The pipe closes if this process is killed, which tells the child to stop.
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -62,7 +72,7 @@ class Supervisor:
                     role = self._roles[place]
                     log.warning("The %s process ended with %s. Restarting.", role, child.returncode)
                     _kill_group(child)
-                    self._children[place] = self._start(role)
+                    self._children[place] = self._start(place)
 
     def __exit__(self, *_: object) -> None:
         # So that a new server can take the port while the worker finishes.
@@ -78,6 +88,7 @@ class Supervisor:
                 time.sleep(0.05)
             _kill_group(child)
         self._fork_server.close()
+        self._cleanups.close()
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

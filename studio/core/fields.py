@@ -1,4 +1,4 @@
-"""Our own kinds of column: a short list of words, a name to search by, and encrypted JSON."""
+"""Our own kinds of column: a short list of words, a name to search by, and JSON as text."""
 
 import json
 import unicodedata
@@ -53,6 +53,19 @@ class FoldedNameField(models.TextField[str, str]):
 
     def pre_save(self, model_instance: Any, add: bool) -> str:
         return folded(model_instance.name)
+
+
+class JSONTextField(models.Field[Any, Any]):
+    """JSON kept as text, since PostgreSQL's own type reorders keys and refuses a NUL."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else json.dumps(value)
 
 
 class EncryptedJSONField(models.Field[Any, Any]):

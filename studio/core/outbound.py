@@ -31,10 +31,13 @@ def http_client(url: str, **options: Any) -> httpx2.Client:
     return httpx2.Client(verify=tls_context(), trust_env=not is_loopback(url), **options)
 
 
-def is_proxied(url: str) -> bool:
-    address = urlsplit(url)
-    named = getproxies().keys() & {address.scheme, "all"}
-    return bool(named) and not (is_loopback(url) or proxy_bypass(address.netloc))
+def proxy_for(url: str) -> str:
+    """Returns the proxy that the environment names for that address, or "" if there is none."""
+    address, proxies = urlsplit(url), getproxies()
+    if is_loopback(url) or proxy_bypass(address.netloc):
+        return ""
+    proxy = proxies.get(address.scheme) or proxies.get("all", "")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def is_bad_certificate(error: BaseException | None) -> bool:

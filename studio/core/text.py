@@ -1,7 +1,8 @@
-"""Cleans the short texts that people type, such as names and reasons."""
+"""Cleans the short texts that people type, such as names and reasons, and shortens lists."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from studio.core.logs import redact
 
@@ -24,3 +25,10 @@ def one_line(text: str) -> str:
     pieces[::2] = map(_without_controls, pieces[::2])
     words = "".join(pieces).split()
     return redact(" ".join(word for word in words if word.strip("\u200c\u200d")))
+
+
+def some_of(names: Sequence[str], most: int = 4) -> str:
+    """Returns the names joined by commas or, if there are many, the first few and a count."""
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"

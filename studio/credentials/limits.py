@@ -32,6 +32,8 @@ class Limits:
     budget_period: str = Period.MONTH.value
     rate_limit: int | None = None
     addresses: Words | None = None
+    # Whether it gets tools that are added after its owner last saw its preview.
+    new_tools: bool = False
 
     @property
     def requests_a_minute(self) -> int:
@@ -59,6 +61,8 @@ class Limits:
             parts.append(self.budget_text)
         if self.rate_limit:
             parts.append(f"{self.rate_limit:,} requests a minute")
+        if self.new_tools:
+            parts.append("takes new tools")
         return "; ".join(parts)
 
 
@@ -88,6 +92,7 @@ def loosened(new: Limits, old: Limits) -> list[str]:
         "scopes": _within(new.scopes, old.scopes),
         "tools": _within(new.tools, old.tools),
         "models": _within(new.models, old.models),
+        "new_tools": old.new_tools or not new.new_tools,
         "budget": _budget_within(new, old),
         "rate_limit": new.requests_a_minute <= old.requests_a_minute,
         "addresses": old.addresses is None

@@ -96,6 +96,9 @@ class Credential(db.Model):
     budget_period = db.CharField(max_length=5, choices=Period, default=Period.MONTH)
     rate_limit = db.PositiveIntegerField(null=True)
     addresses: WordsField[Words | None] = WordsField(null=True)
+    new_tools = db.BooleanField(default=False, db_default=False)
+    # The registry's version when its owner last saw its preview.
+    tools_as_of = db.PositiveIntegerField(default=0, db_default=0)
 
     created_at = db.DateTimeField(default=timezone.now)
     expires_at = db.DateTimeField(null=True)

@@ -8,9 +8,8 @@ from typing import Any
 from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
-from studio.accounts.models import Policy
+from studio.accounts.models import Policy, User
 from studio.core.crypto import digest
-from studio.core.database import in_thread
 from studio.core.fields import Words
 from studio.core.lookups import Lookup
 from studio.credentials.limits import Limits
@@ -18,8 +17,8 @@ from studio.credentials.models import LIMIT_FIELDS, Credential, KeySecret, why_e
 from studio.reasons import Reason
 
 _COLUMNS = (
-    *("id", "owner_id", "owner__ceiling", "owner__is_active", "revoked_at", "expires_at"),
-    "paused_by",
+    *("id", "owner_id", "owner__ceiling", "owner__linked_servers", "owner__is_active"),
+    *("revoked_at", "expires_at", "paused_by", "tools_as_of"),
     *LIMIT_FIELDS,
 )
 
@@ -35,6 +34,10 @@ class Principal:
     owner_id: int = 0
     # Of the tool registry, when the credential was read.
     registry_version: int = 0
+    # The servers at which the owner has linked an account. None if there is no owner.
+    linked: Words | None = None
+    # The registry's version when the owner last saw the preview. None if they see it now.
+    tools_as_of: int | None = None
     # Of the secret that was presented, if it was a key.
     key_digest: str = ""
     uses_previous_secret: bool = False
@@ -49,10 +52,25 @@ def _pause_reason(paused_by: str) -> Reason | None:
     return Reason(f"paused_by_{paused_by}") if paused_by else None
 
 
+def imagined(owner: User, limits: Limits) -> Principal:
+    """Returns the principal of a credential that this person might be issued now."""
+    return Principal(limits, owner.ceiling, owner_id=owner.pk, linked=owner.linked_servers)
+
+
 def principal_of(credential: Credential) -> Principal:
-    owner = credential.owner
-    ended = credential.ended or _pause_reason(credential.paused_by)
-    return Principal(credential.limits, owner.ceiling, ended, credential.pk, owner.pk)
+    return replace(
+        imagined(credential.owner, credential.limits),
+        ended=credential.ended or _pause_reason(credential.paused_by),
+        credential_id=credential.pk,
+        tools_as_of=credential.tools_as_of,
+    )
+
+
+def as_edited(credential: Credential, limits: Limits) -> Principal:
+    """Returns its principal under other limits and, if it is paused, once it is resumed."""
+    as_of = None if credential.new_tools else credential.tools_as_of
+    principal = principal_of(credential)
+    return replace(principal, limits=limits, ended=credential.ended, tools_as_of=as_of)
 
 
 def _with_registry_version(rows: QuerySet[Any]) -> QuerySet[Any]:
@@ -61,9 +79,14 @@ def _with_registry_version(rows: QuerySet[Any]) -> QuerySet[Any]:
     return annotated
 
 
-def _read(credentials: QuerySet[Credential], credential_id: str) -> Principal:
+def principals_of(credentials: QuerySet[Credential]) -> list[Principal]:
     rows = _with_registry_version(credentials).values_list("registry_version", *_COLUMNS)
-    return principal_from_row(rows.get(pk=credential_id))
+    return [principal_from_row(row) for row in rows]
+
+
+def _read(credentials: QuerySet[Credential], credential_id: str) -> Principal:
+    [principal] = principals_of(credentials.filter(pk=credential_id))
+    return principal
 
 
 def current_principal(credential_id: str) -> Principal:
@@ -93,10 +116,12 @@ _limits = lru_cache(maxsize=1024)(Limits)
 
 
 def principal_from_row(row: Sequence[Any]) -> Principal:
-    version, credential_id, owner_id, ceiling, active, *standing = row
-    revoked_at, expires_at, paused_by, *limits = standing
+    version, credential_id, owner_id, ceiling, linked, active, *standing = row
+    revoked_at, expires_at, paused_by, as_of, *limits = standing
     ended = why_ended(revoked_at, expires_at, active) or _pause_reason(paused_by)
-    return Principal(_limits(*limits), ceiling, ended, credential_id, owner_id, version)
+    return Principal(
+        _limits(*limits), ceiling, ended, credential_id, owner_id, version, linked, as_of
+    )
 
 
 @cache
@@ -111,9 +136,14 @@ async def principal_for_key(key: str) -> Principal | None:
 async def as_it_is_now(earlier: Principal) -> Principal:
     """Reads a principal again, after a wait in which its credential or secret may have changed."""
     by_key = earlier.key_digest and await _principal_for_digest(earlier.key_digest)
-    principal = by_key or await in_thread(lambda: current_principal(earlier.credential_id))
+    principal = by_key or await _principal_for_id(earlier.credential_id)
     principal.keep_scopes(earlier.limits.scopes)
     return principal
+
+
+async def _principal_for_id(credential_id: str) -> Principal:
+    row = await credential_lookup().row(credential_id)
+    return principal_from_row(row) if row else Principal(Limits(), ended=Reason.UNKNOWN_CREDENTIAL)
 
 
 async def _principal_for_digest(key_digest: str) -> Principal | None:

@@ -1,9 +1,9 @@
 """What the views share: the signed-in request, and paging."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
@@ -11,7 +11,7 @@ from studio.accounts.models import User
 from studio.accounts.permissions import Actor
 from studio.core.public_url import base_url
 
-_Row = TypeVar("_Row", bound=Model)
+_Row = TypeVar("_Row")
 
 
 class Request(HttpRequest):
@@ -36,7 +36,9 @@ class Page(Generic[_Row]):
     next: int | None
 
 
-def page_of(request: HttpRequest, rows: QuerySet[_Row], size: int = 50) -> Page[_Row]:
+def page_of(
+    request: HttpRequest, rows: QuerySet[Any, _Row] | list[_Row], size: int = 50
+) -> Page[_Row]:
     """Returns the page that was asked for. It counts no rows, so its cost is fixed."""
     asked = request.GET.get("page", "")
     number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 8 else 1

@@ -7,25 +7,29 @@ import orjson
 from django import template
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString
 
 from studio.access import least_privilege, preview, registry
 from studio.accounts import links
 from studio.accounts.models import Policy, User
 from studio.core.public_url import parse_address
+from studio.core.text import some_of
 from studio.credentials.models import Credential
 from studio.credentials.principal import principal_of
-from studio.dashboard import detours, times
+from studio.dashboard import detours, preview_groups, times
 from studio.dashboard.forms import summary
 from studio.dashboard.middleware import lacks_second_factor
 from studio.dashboard.views.generations import gallery_query
+from studio.servers.differences import made_visible
+from studio.servers.models import Auth, Server
 from studio.settings.origins import host_name
 
 register = template.Library()
 
 _TONES = {
-    "good": ("active", "completed", "ok", "on"),
-    "busy": ("queued", "processing", "admin"),
+    "good": ("active", "completed", "ok", "on", "healthy", "accepted", "linked", "added"),
+    "busy": ("queued", "processing", "admin", "new"),
     "warn": (
         "expiring",
         "reserved",
@@ -35,8 +39,20 @@ _TONES = {
         "invited",
         "unavailable",
         "paused",
+        "changed",
+        "needs a link",
+        "link again",
     ),
-    "bad": ("failed", "revoked", "leaked", "error", "blocked", "deactivated"),
+    "bad": (
+        "failed",
+        "revoked",
+        "leaked",
+        "error",
+        "blocked",
+        "deactivated",
+        "failing",
+        "less safe",
+    ),
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
 
@@ -80,6 +96,38 @@ register.filter(least_privilege.idleness)
 register.simple_tag(registry.current, name="registry")
 
 
+register.filter("in_parts", preview_groups.parts_of)
+register.filter(some_of)
+
+
+@register.filter
+def visible(text: str) -> str:
+    """Spells out the invisible characters in a server's text, but for its line breaks."""
+    return "\n".join(map(made_visible, text.split("\n")))
+
+
+@register.filter
+def flagged(text: str) -> str:
+    """Highlights the invisible characters that `made_visible` has spelled out."""
+    return SafeString(re.sub(r"(⟨U\+[0-9A-F]+⟩)+", r"<mark>\g<0></mark>", escape(text)))
+
+
+@register.filter
+def by_server(scopes: tuple[str, ...]) -> list[str]:
+    """Shortens scopes for a table: each server's are joined, as in `github:read|write`."""
+    joined: dict[str, str] = {}
+    for scope in scopes:
+        server, _, category = scope.partition(":")
+        joined[server] = f"{joined[server]}|{category}" if server in joined else scope
+    names = list(joined.values())
+    return names if len(names) <= 4 else [*names[:3], f"+{len(names) - 3}"]
+
+
+@register.simple_tag
+def any_server_needs_a_link() -> bool:
+    return Server.objects.exclude(auth=Auth.SHARED).exists()
+
+
 @register.filter
 def pretty_json(value: Any) -> str:
     return orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
@@ -97,8 +145,11 @@ def nav_link(context: template.Context, route: str, label: str, icon: str) -> di
     url = reverse(route)
     if section := context.get("section"):
         current = section == route
+    elif url in ("/", "/admin/"):
+        current = request.path == url
     else:
-        current = request.path == url if url in ("/", "/admin/") else request.path.startswith(url)
+        # One server's page is under the singular, so that no name can clash with an action.
+        current = request.path.startswith((url, url.removesuffix("s/") + "/"))
     return {"url": url, "label": label, "icon": icon, "current": current}
 
 

@@ -5,12 +5,15 @@ from django.urls import URLPattern, URLResolver, include, path
 from studio.dashboard.console import (
     all_credentials,
     bulk,
+    ceilings,
     clients,
     fonts,
     models,
     people,
     policy,
+    servers,
     status,
+    tools,
 )
 from studio.dashboard.console import credits as grants
 from studio.dashboard.views import (
@@ -21,6 +24,7 @@ from studio.dashboard.views import (
     credits,
     generations,
     keys,
+    links,
     overview,
     pausing,
     preview,
@@ -32,6 +36,7 @@ _credential = [
     path("rename/", credentials.rename, name="credential-rename"),
     path("narrow/", credentials.narrow, name="credential-narrow"),
     path("narrow-to-use/", credentials.narrow_to_use, name="credential-narrow-to-use"),
+    path("add-tools/", credentials.add_tools, name="credential-add-tools"),
     path("revoke/", credentials.revoke, name="credential-revoke"),
     path("pause/", pausing.pause, name="credential-pause"),
     path("resume/", pausing.resume, name="credential-resume"),
@@ -50,7 +55,7 @@ _generation = [
 
 _person = [
     path("", people.detail, name="admin-person"),
-    path("ceiling/", people.set_ceiling, name="admin-person-ceiling"),
+    path("ceiling/", ceilings.set_own, name="admin-person-ceiling"),
     path("credits/", grants.grant, name="admin-person-credits"),
     path("correct-credits/", grants.correct, name="admin-person-correct"),
     path("role/", people.change_role, name="admin-person-role"),
@@ -58,6 +63,14 @@ _person = [
     path("reset-second-factor/", people.reset_second_factor, name="admin-person-reset-factor"),
     path("deactivate/", people.deactivate, name="admin-person-deactivate"),
     path("reactivate/", people.reactivate, name="admin-person-reactivate"),
+]
+
+_server = [
+    path("", servers.detail, name="admin-server"),
+    path("review/", tools.review, name="admin-server-review"),
+    path("sync/", servers.sync, name="admin-server-sync"),
+    path("settings/", servers.settings, name="admin-server-settings"),
+    path("remove/", servers.remove, name="admin-server-remove"),
 ]
 
 _admin: list[URLPattern | URLResolver] = [
@@ -76,6 +89,11 @@ _admin: list[URLPattern | URLResolver] = [
     path("clients/<int:client_id>/block/", clients.block, name="admin-client-block"),
     path("clients/<int:client_id>/unblock/", clients.unblock, name="admin-client-unblock"),
     path("clients/<int:client_id>/unpin/", clients.unpin, name="admin-client-unpin"),
+    path("servers/", servers.listing, name="admin-servers"),
+    path("servers/new/", servers.add, name="admin-server-new"),
+    path("servers/import/", servers.import_file, name="admin-server-import"),
+    path("server/<slug:server_name>/", include(_server)),
+    path("tools/<str:tool_name>/", tools.detail, name="admin-tool"),
     path("models/", models.listing, name="admin-models"),
     path("models/new/<str:engine>/", models.add, name="admin-model-new"),
     path("model/<slug:model_id>/", models.edit, name="admin-model"),
@@ -86,6 +104,7 @@ _admin: list[URLPattern | URLResolver] = [
     path("activity/", activity.listing, {"everyone": True}, name="admin-activity"),
     path("activity/export/", activity.download, {"everyone": True}, name="admin-activity-export"),
     path("settings/", policy.settings, name="admin-settings"),
+    path("settings/ceiling/", ceilings.set_default, name="admin-ceiling"),
 ]
 
 urlpatterns = [
@@ -97,9 +116,15 @@ urlpatterns = [
     path("credentials/<slug:credential_id>/", include(_credential)),
     path("connections/", connections.listing, name="connections"),
     path("connect/", connections.connect, name="connect"),
+    path("links/", links.listing, name="links"),
+    path("links/<slug:server_name>/", links.link, name="link"),
+    path("links/<slug:server_name>/unlink/", links.unlink, name="unlink"),
+    path("links/<slug:server_name>/<slug:issuer_hash>/", links.finish, name="link-finish"),
     path("preview/", preview.tester, name="preview"),
     path("preview/matrix/", preview.matrix, name="preview-matrix"),
     path("preview/compare/", preview.compare, name="preview-compare"),
+    path("preview/tools/<str:tool_name>/", preview.definition, name="preview-tool"),
+    path("preview/list/", preview.list_result, name="preview-list"),
     path("generations/", generations.gallery, name="generations"),
     path("generations/newer/", generations.newer, name="generations-newer"),
     path("generations/new/", try_model.try_model, name="generation-new"),

@@ -14,6 +14,7 @@ from studio.core.readers import reader
 from studio.endpoint import mcp_pipeline, proxy
 from studio.endpoint.django_bridge import DjangoBridge
 from studio.endpoint.health import health
+from studio.servers import gateway
 
 
 @asynccontextmanager
@@ -23,7 +24,8 @@ async def _lifespan(_: object) -> AsyncIterator[None]:
     # A burst of requests passes the default threshold before any of them can be freed.
     gc.set_threshold(20_000)
     with calllog.writing():
-        yield
+        async with gateway.running():
+            yield
     await in_thread(calllog.flush)
     await reader.close()
 

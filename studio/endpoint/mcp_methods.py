@@ -1,9 +1,11 @@
 """The table of MCP methods, each with its check and its handler. Any other method is refused."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NamedTuple
 
 import orjson
+from django.urls import reverse
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND
 from mcp_types.methods import CLIENT_REQUESTS, validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
@@ -16,11 +18,16 @@ from studio.access.wire_format import SERVER_INFO, UNCACHED, shaped, shaped_call
 from studio.activity.models import LIST_TOOLS
 from studio.builtin.tool_list import INSTRUCTIONS
 from studio.calls import pipeline
+from studio.core.database import write_in_thread
 from studio.endpoint.replies import Rejection, challenge
 from studio.errors import Refusal
 from studio.reasons import Reason
+from studio.servers import in_flight
 
-_ABOUT_US = {"capabilities": {"tools": {"listChanged": False}}, "instructions": INSTRUCTIONS}
+_OTHER_TOOLS = (
+    "The tools whose names begin with {} come from other servers, through Scope Studio. "
+    "If one fails and may have run, check its effect before you call it again."
+)
 
 
 class Method(NamedTuple):
@@ -40,7 +47,10 @@ def _allowed_tool(call: ToolCall, params: Json) -> None:
     except Refusal as refusal:
         if isinstance(refusal, pipeline.Withheld) and refusal.reason == Reason.SCOPE:
             raise _step_up(call, refusal) from None
-        raise Rejection(200, refusal.reason, str(refusal), code=INVALID_PARAMS) from None
+        words = str(refusal)
+        if isinstance(refusal, pipeline.Withheld) and refusal.reason == Reason.NOT_LINKED:
+            words += f" They can at {call.base_url}{reverse('link', args=[refusal.tool.group])}"
+        raise Rejection(200, refusal.reason, words, code=INVALID_PARAMS) from None
 
 
 def _step_up(call: ToolCall, withheld: pipeline.Withheld) -> Rejection:
@@ -56,15 +66,25 @@ def _step_up(call: ToolCall, withheld: pipeline.Withheld) -> Rejection:
     )
 
 
+def _about_us(call: ToolCall) -> Json:
+    """Returns our capabilities, and instructions for the kinds of tool that the caller sees."""
+    names = visible_names(call.registry, call.principal, call.narrowing)
+    seen = [call.registry.tools[name] for name in names]
+    servers = dict.fromkeys(f"{tool.group}_" for tool in seen if not tool.is_built_in)
+    parts = [INSTRUCTIONS] if not servers or seen[0].is_built_in else []
+    parts += [_OTHER_TOOLS.format(", ".join(servers))] if servers else []
+    return {"capabilities": {"tools": {"listChanged": False}}, "instructions": "\n\n".join(parts)}
+
+
 async def _initialize(call: ToolCall, version: str, params: Json) -> object:
     asked = params["protocolVersion"]
     agreed = asked if asked in HANDSHAKE_PROTOCOL_VERSIONS else HANDSHAKE_PROTOCOL_VERSIONS[-1]
-    result = {"protocolVersion": agreed, "serverInfo": SERVER_INFO, **_ABOUT_US}
+    result = {"protocolVersion": agreed, "serverInfo": SERVER_INFO, **_about_us(call)}
     return shaped("initialize", version, result)
 
 
 async def _discover(call: ToolCall, version: str, params: Json) -> object:
-    result = {"supportedVersions": list(MODERN_PROTOCOL_VERSIONS), **_ABOUT_US, **UNCACHED}
+    result = {"supportedVersions": list(MODERN_PROTOCOL_VERSIONS), **_about_us(call), **UNCACHED}
     return shaped("server/discover", version, result)
 
 
@@ -89,6 +109,15 @@ METHODS = {
     LIST_TOOLS: Method(_any_credential, _list_tools),
     "tools/call": Method(_allowed_tool, _call_tool),
 }
+
+
+async def take_notification(call: ToolCall, message: Json) -> None:
+    """Acts on a cancellation, by which the older generation ends a forwarded call."""
+    request_id, who = (message.get("params") or {}).get("requestId"), call.principal
+    is_cancellation = message["method"] == "notifications/cancelled"
+    if is_cancellation and call.registry.groups and isinstance(request_id, int | str):
+        noting = partial(in_flight.note_cancellation, who.credential_id, request_id)
+        await write_in_thread(noting, who.owner_id)
 
 
 def checked_method(call: ToolCall, version: str, message: Json) -> Method:

@@ -28,12 +28,13 @@ log = logging.getLogger(__name__)
 # Above this many bytes, a request waits its turn to be read into memory.
 _LARGEST_UNQUEUED = 2**18
 _PROMPT_SECONDS = 0.005
+_LISTEN_SECONDS = 0.1
 _in_memory = FairQueue(2, each=1)
 
 
-def _empty(message: dict[str, Any]) -> None:
+def _empty(call: ToolCall, message: dict[str, Any]) -> None:
     """Frees what a message holds, though the calls that are answering it still refer to it."""
-    params = message.get("params")
+    params, call.body = message.get("params"), b""
     arguments = params.get("arguments") if isinstance(params, dict) else None
     for part in (arguments, params, message):
         if isinstance(part, dict):
@@ -41,16 +42,29 @@ def _empty(message: dict[str, Any]) -> None:
 
 
 async def _unless_disconnected(work: Awaitable[object], receive: Receive) -> object:
-    """Awaits the work, and cancels it if the client hangs up. That ends a wait, not its job."""
-    working, gone = asyncio.ensure_future(work), asyncio.ensure_future(receive())
+    """Awaits the work, and cancels it if the client hangs up. That ends a wait, not its job.
+
+    It begins to listen only after a moment, since that costs more than most calls do.
+    """
+    loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
+    listening: list[asyncio.Task[None]] = []
+
+    async def listen() -> None:
+        await receive()
+        limit.reschedule(0)
+
+    timer = loop.call_later(_LISTEN_SECONDS, lambda: listening.append(loop.create_task(listen())))
     try:
-        await asyncio.wait((working, gone), return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise ClientDisconnect
-        return working.result()
+        async with limit:
+            return await work
+    except TimeoutError:
+        if limit.expired():
+            raise ClientDisconnect from None
+        raise
     finally:
-        working.cancel()
-        gone.cancel()
+        timer.cancel()
+        for task in listening:
+            task.cancel()
 
 
 class Exchange:
@@ -108,7 +122,9 @@ class Exchange:
         # Or a request could be held open until after its credential is revoked.
         if time.monotonic() - admitted > _PROMPT_SECONDS:
             principal = await authentication.authenticate(request, entry)
-        return await self._answer(await self._call_by(principal), messages.decode(body))
+        call = await self._call_by(principal)
+        call.body = body
+        return await self._answer(call, messages.decode(body))
 
     async def _reply_to_large(self, owner_id: int) -> Reply:
         """Keeps the body on disk until its sender's turn, and frees it before any wait."""
@@ -122,8 +138,9 @@ class Exchange:
             call = await self._call_by(
                 await authentication.authenticate(self._request, self._entry)
             )
-            message = messages.decode(file.read())
-            turn.callback(_empty, message)
+            call.body = file.read()
+            message = messages.decode(call.body)
+            turn.callback(_empty, call, message)
             call.free_request = turn.aclose
             return await self._answer(call, message)
 
@@ -133,12 +150,15 @@ class Exchange:
         return ToolCall(principal, narrowing, tools, self._request.base_url, self._entry)
 
     async def _answer(self, call: ToolCall, message: Json) -> Reply:
-        self._id = messages.id_of(message)
+        self._id = call.request_id = messages.id_of(message)
         version = messages.protocol_version(message, self._request.headers)
         if version is None:
+            await mcp_methods.take_notification(call, message)
             return Reply(202)
         method = mcp_methods.checked_method(call, version, message)
         params = message.get("params") or {}
+        if call.tool and not call.tool.is_built_in:
+            messages.require_mirrored_arguments(call.tool, version, params, self._request.headers)
         answering = method.handle(call, version, params)
         if call.tool and call.tool.may_wait:
             call.report_progress = self._progress_reporter(params)
@@ -151,8 +171,7 @@ class Exchange:
         if token is None or "text/event-stream" not in self._request.headers.get("accept", ""):
             return None
 
-        async def report(progress: float, total: float, message: str) -> None:
-            figures = {"progress": progress, "total": total, "message": message}
+        async def report(figures: Json) -> None:
             await self._sender.notify("notifications/progress", {"progressToken": token, **figures})
 
         return report

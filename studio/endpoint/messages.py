@@ -20,6 +20,7 @@ from pydantic import ValidationError
 from studio.access import narrowing
 from studio.access.decision import Narrowing
 from studio.access.registry import Registry
+from studio.access.tool_spec import Json, ToolSpec
 from studio.access.wire_format import PROTOCOL_VERSIONS
 from studio.endpoint import bodies
 from studio.endpoint.proxy import Inbound
@@ -79,7 +80,7 @@ def _rejected(verdict: inbound.InboundLadderRejection) -> Rejection:
 
 
 def protocol_version(message: dict[str, Any], headers: dict[str, str]) -> str | None:
-    """Checks a message and returns its version, or None for a notification, which we ignore."""
+    """Checks a message and returns its version, or None for a notification."""
     try:
         (JSONRPCRequest if "id" in message else JSONRPCNotification).model_validate(message)
     except ValidationError as error:
@@ -113,3 +114,13 @@ def protocol_version(message: dict[str, Any], headers: dict[str, str]) -> str | 
         words = "The Mcp-Name header does not match the request body."
         raise Rejection(400, Reason.MALFORMED, words, code=HEADER_MISMATCH)
     return version
+
+
+def require_mirrored_arguments(
+    tool: ToolSpec, version: str, params: Json, headers: dict[str, str]
+) -> None:
+    """Refuses Mcp-Param headers that differ from the arguments which they must repeat."""
+    if version not in HANDSHAKE_PROTOCOL_VERSIONS and tool.mirrors_arguments:
+        schema, arguments = tool.definition["inputSchema"], params.get("arguments") or {}
+        if verdict := inbound.validate_mcp_param_headers(schema, arguments, headers):
+            raise _rejected(verdict)

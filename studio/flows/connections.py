@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db import transaction
 
+from studio.access import registry
 from studio.accounts.models import User
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
@@ -38,6 +39,7 @@ def approve(
     limits: Limits,
     earlier: Credential | None,
     expires_at: datetime | None = None,
+    tools_as_of: int | None = None,
 ) -> str:
     """Makes a new connection, and returns where to send the person.
 
@@ -59,6 +61,7 @@ def approve(
         owner=owner,
         name=client.label[:LONGEST_NAME],
         expires_at=expires_at,
+        tools_as_of=registry.stored_version() if tools_as_of is None else tools_as_of,
         **asdict(limits),
     )
     if earlier and earlier.budget is not None:

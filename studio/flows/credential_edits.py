@@ -1,17 +1,22 @@
-"""Renames and narrows credentials."""
+"""Renames and narrows credentials, and adds the tools that are newer than they are."""
 
 import calendar
+from collections.abc import Collection
 from dataclasses import asdict
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
+from studio.access.decision import is_new_to
+from studio.access.preview import tools_to_offer
+from studio.access.registry import Registry, stored_version
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core.fields import folded
 from studio.credentials.limits import Limits, Period, require_narrower, widening
 from studio.credentials.models import Credential
+from studio.credentials.principal import as_edited
 from studio.credentials.write_guards import clean_name, lock_live
 from studio.errors import Outdated
 from studio.flows.limit_checks import checked
@@ -63,6 +68,9 @@ def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | Non
     credential = lock_live(credential)
     limits = check_narrowing(credential, limits, days)
     changes = asdict(limits)
+    if credential.new_tools:
+        # It keeps the tools that it has taken so far.
+        changes["tools_as_of"] = stored_version()
     summary = f"Narrowed “{credential.name}” to {limits.describe()}"
     if days is not None:
         expires_at = timezone.now() + timedelta(days=days)
@@ -72,3 +80,26 @@ def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | Non
         return
     Credential.objects.filter(pk=credential.pk).update(**changes)
     record(actor, f"{credential.kind}.narrowed", credential.pk, summary, credential.owner_id)
+
+
+@transaction.atomic
+def add_new_tools(
+    actor: Actor, credential: Credential, shown: Registry, chosen: Collection[str]
+) -> None:
+    """Adds some of the tools on offer, and declines the rest. It is the one edit that widens."""
+    actor.require(Permission.EDIT_CREDENTIALS, credential.owner_id)
+    as_read, credential = credential, lock_live(credential)
+    principal = as_edited(credential, credential.limits)
+    offered = {tool.name for tool in tools_to_offer(shown, principal)}
+    if credential.tools_as_of != as_read.tools_as_of or not offered.issuperset(chosen):
+        raise Outdated
+    tools, scopes = credential.tools, credential.scopes
+    if tools is None and offered - set(chosen):
+        # Only a list can keep out the ones that were declined.
+        within_scopes = (tool for tool in shown.tools.values() if tool.scope in scopes)
+        tools = tuple(tool.name for tool in within_scopes if not is_new_to(principal, tool))
+    if tools is not None:
+        tools = tuple(dict.fromkeys([*tools, *chosen]))
+    Credential.objects.filter(pk=credential.pk).update(tools=tools, tools_as_of=shown.version)
+    summary = f"Added new tools to “{credential.name}”: {', '.join(chosen) or 'none'}"
+    record(actor, f"{credential.kind}.tools_added", credential.pk, summary, credential.owner_id)

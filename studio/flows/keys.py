@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from studio.access import registry
 from studio.accounts.models import Policy, User
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
@@ -71,7 +72,15 @@ def check_issue(actor: Actor, owner: User, limits: Limits, days: int | None) -> 
 
 
 @transaction.atomic
-def issue(actor: Actor, owner: User, name: str, limits: Limits, days: int | None = None) -> Issued:
+def issue(
+    actor: Actor,
+    owner: User,
+    name: str,
+    limits: Limits,
+    days: int | None = None,
+    tools_as_of: int | None = None,
+) -> Issued:
+    """`tools_as_of` is the version of the registry whose preview was shown, if one was."""
     actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
     owner = lock_owner(owner)
     limits = check_issue(actor, owner, limits, days)
@@ -80,6 +89,7 @@ def issue(actor: Actor, owner: User, name: str, limits: Limits, days: int | None
         kind=CredentialKind.KEY,
         owner=owner,
         name=clean_name(name),
+        tools_as_of=registry.stored_version() if tools_as_of is None else tools_as_of,
         **asdict(limits),
     )
     summary = f"Issued key “{credential.name}” with {limits.describe()}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 
 from studio.access import registry
 from studio.core.fields import Words
@@ -16,8 +17,11 @@ def known_names(given: Iterable[str], known: Collection[str], field: str) -> Wor
     """Returns the names as `known` spells and orders them, and refuses a typo."""
     wanted = {name.casefold() for name in given}
     if unknown := wanted - {name.casefold() for name in known}:
+        typed = min(unknown)
+        listed = known if len(known) <= 20 else get_close_matches(typed, known, 5, cutoff=0)
+        some = ": " if listed is known else ". The nearest are "
         raise Refusal(
-            f"{quoted(min(unknown))} is not one of the {field}: {', '.join(known)}.", field=field
+            f"{quoted(typed)} is not one of the {field}{some}{', '.join(listed)}.", field=field
         )
     return tuple(name for name in known if name.casefold() in wanted)
 

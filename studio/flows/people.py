@@ -11,7 +11,6 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils import timezone
 
-from studio.access import registry
 from studio.accounts import links
 from studio.accounts.models import Policy, User, new_salt
 from studio.accounts.permissions import Actor, Permission
@@ -20,12 +19,12 @@ from studio.core import mail
 from studio.core.fields import Words
 from studio.core.text import one_line
 from studio.credentials.models import Credential
-from studio.errors import Outdated, Refusal, quoted
+from studio.errors import Refusal, quoted
 from studio.flows.revocation import revoke_all
 from studio.generations.models import StorageUse
 from studio.ledger import grants
 from studio.ledger.models import Account
-from studio.scopes import BUILT_IN_SCOPES
+from studio.servers.links import delete_links
 
 STARTING_CREDITS = 100
 
@@ -60,8 +59,10 @@ def _draft(email: str, password: str | None, **details: object) -> User:
 
 
 @transaction.atomic
-def _admit(actor: Actor, person: User, credits: int) -> User:
-    Policy.lock()
+def _admit(actor: Actor, person: User, credits: int, ceiling: Words | None = None) -> User:
+    default = Policy.lock().default_ceiling
+    person.ceiling = default if ceiling is None else ceiling
+    person.has_own_ceiling = set(person.ceiling) != set(default)
     if User.objects.filter(email=person.email).exists():
         raise Refusal(f"{person.email} has an account already.", field="email")
     person.save()
@@ -83,10 +84,10 @@ def create(
     password: str | None = None,
     admin: bool = False,
     credits: int = STARTING_CREDITS,
-    ceiling: Words = BUILT_IN_SCOPES,
+    ceiling: Words | None = None,
 ) -> User:
     actor.require(Permission.MANAGE_PEOPLE)
-    return _admit(actor, _draft(email, password, is_admin=admin, ceiling=ceiling), credits)
+    return _admit(actor, _draft(email, password, is_admin=admin), credits, ceiling)
 
 
 def create_first_admin(address: str, token: str, email: str, password: str) -> User:
@@ -157,6 +158,7 @@ def deactivate(actor: Actor, person: User, reason: str = "") -> None:
     closed = {"is_active": False, "salt": new_salt(), "deactivation_reason": reason}
     # On a copy, since the actor may be this very person, and must stay active until the end.
     _change(actor, copy(person), "deactivated", summary, **closed)
+    delete_links(person.pk)
     revoke_all(
         actor, Credential.objects.filter(owner=person), reason or "Its owner was deactivated."
     )
@@ -178,16 +180,6 @@ def set_admin(actor: Actor, person: User, admin: bool) -> None:
         _keep_an_admin(person)
     summary = f"Made {person.email} {'an admin' if admin else 'a member'}"
     _change(actor, person, "role_changed", summary, is_admin=admin)
-
-
-@transaction.atomic
-def set_ceiling(actor: Actor, person: User, scopes: Words) -> None:
-    actor.require(Permission.MANAGE_PEOPLE)
-    if User.objects.select_for_update(no_key=True).get(pk=person.pk).ceiling != person.ceiling:
-        raise Outdated
-    ceiling = registry.current().known_scopes(scopes)
-    summary = f"Set the scope ceiling of {person.email} to {', '.join(ceiling) or 'none'}"
-    _change(actor, person, "ceiling_changed", summary, ceiling=ceiling)
 
 
 def _reset(actor: Actor, person: User, what: str, **changes: object) -> None:

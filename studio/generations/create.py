@@ -48,21 +48,6 @@ class Buyer:
         return self.requester.credential_id if isinstance(self.requester, Principal) else None
 
 
-class BudgetSpent(Refusal):
-    """Carries what is left apart from its message, since not every caller may see it."""
-
-    def __init__(self, needed: int, remaining: int, period: str) -> None:
-        wait = "" if period == "total" else f"Wait for the next UTC {period}, or "
-        remedy = f"{wait}ask its owner for a new credential."
-        super().__init__(
-            f"This credential's budget does not cover the price of {needed}. "
-            + remedy[0].upper()
-            + remedy[1:],
-            reason=Reason.BUDGET,
-        )
-        self.remaining = remaining
-
-
 def digest_of(*arguments: object) -> str:
     return digest(json.dumps(arguments, sort_keys=True, default=str))
 
@@ -163,10 +148,7 @@ def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
         raise Refusal(
             f"This account has {MOST_UNFINISHED} unfinished generations. Wait, or cancel some."
         )
-    if limits.budget is not None:
-        spent = budgets.spent(spender, limits.budget_period)
-        if generation.credits > (remaining := limits.budget_left(spent)):
-            raise BudgetSpent(generation.credits, remaining, limits.budget_period)
+    budgets.require_room(spender, limits.budget, limits.budget_period, generation.credits)
     quota.require_room(buyer.owner_id, generation.input_bytes)
     holds.hold(account, generation.credits, generation.pk, spender, generation.model_id)
     if generation.status == Status.QUEUED:

@@ -8,7 +8,24 @@ from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from studio.core.lookups import Lookup
+from studio.errors import Refusal
 from studio.ledger.models import DailySpend, Entry, SharedBudget
+from studio.reasons import Reason
+
+
+class BudgetSpent(Refusal):
+    """Carries what is left apart from its message, since not every caller may see it."""
+
+    def __init__(self, needed: int, remaining: int, period: str) -> None:
+        wait = "" if period == "total" else f"Wait for the next UTC {period}, or "
+        remedy = f"{wait}ask its owner for a new credential."
+        super().__init__(
+            f"This credential's budget does not cover the price of {needed}. "
+            + remedy[0].upper()
+            + remedy[1:],
+            reason=Reason.BUDGET,
+        )
+        self.remaining = remaining
 
 
 def count(held: Entry, amount: int) -> None:
@@ -53,6 +70,12 @@ def _total_lookup(start: date) -> Lookup:
 def spent(spender: str, period: str) -> int:
     totals = _totals_since(_start_of(period)).filter(spender=spender)
     return sum(totals.values_list("total", flat=True))
+
+
+def require_room(spender: str, budget: int | None, period: str, price: int) -> None:
+    """Refuses a price that is above what is left. The spender's account must be locked."""
+    if budget is not None and price > (remaining := max(0, budget - spent(spender, period))):
+        raise BudgetSpent(price, remaining, period)
 
 
 async def look_up_spent(spender: str, period: str) -> int:

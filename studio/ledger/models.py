@@ -22,6 +22,10 @@ class EntryKind(models.TextChoices):
     CORRECTION = "correction"
 
 
+# Begins the note of an entry for a server's tool. A generation's note is its model's id.
+TOOL_CALL_NOTE = "Call to "
+
+
 class Entry(models.Model):
     account = models.ForeignKey(Account, models.PROTECT, related_name="entries")
     kind = models.CharField(max_length=10, choices=EntryKind)
@@ -42,6 +46,10 @@ class Entry(models.Model):
                 fields=["reference"], condition=Q(kind__in=["spend", "refund"]), name="settled_once"
             ),
         ]
+
+    @property
+    def is_for_generation(self) -> bool:
+        return self.reference is not None and not self.note.startswith(TOOL_CALL_NOTE)
 
 
 class DailySpend(models.Model):

@@ -128,7 +128,10 @@ class Validator(OAuth2Validator):
             raise errors.TemporarilyUnavailableError("This connection is paused.")
         presented.refresh_from_db()
         _use_up(presented, credential)
-        asked = registry.current().known_scopes((request.scope or "").split()) or credential.scopes
+        asked = registry.current().known_scopes((request.scope or "").split())
+        # Discovery names only the built-in scopes, so a client that repeats them means "all".
+        if asked in ((), BUILT_IN_SCOPES):
+            asked = credential.scopes
         scopes = [scope for scope in credential.scopes if scope in asked]
         if asked and not scopes:
             raise errors.InvalidScopeError("None of those scopes was granted.")

@@ -8,11 +8,14 @@ from django.conf import settings
 from django.core.cache import cache
 from django.db import connection
 
+from studio.accounts.permissions import COMMAND_LINE
 from studio.core import mail, outbound, public_url
 from studio.errors import Refusal
+from studio.flows import servers
 from studio.generations import catalog, files, queue
 from studio.generations.models import Worker
 from studio.ops import installation
+from studio.servers.models import Server
 
 
 @dataclass
@@ -86,6 +89,14 @@ def _engine(listing: catalog.Listing) -> str:
     return listing.engine.probe(listing.model)
 
 
+def _server(server: Server) -> str:
+    servers.sync(COMMAND_LINE, server)
+    server.refresh_from_db()
+    if server.problem:
+        raise Refusal(server.problem)
+    return "it lists its tools" if server.synced_at else "it waits for an admin to link an account"
+
+
 def _try(name: str, check: Callable[[], str], fix: str) -> Finding:
     try:
         return Finding(name, True, check())
@@ -120,4 +131,7 @@ def run() -> list[Finding]:
             if listing.model.enabled and not (listing.model.pk == "speech" and listing.problem):
                 fix = "Correct its address on the Models page."
                 findings.append(_try(f"model {listing.model.pk}", partial(_engine, listing), fix))
+        for server in Server.objects.all():
+            fix = "See its page under Servers."
+            findings.append(_try(f"server {server.name}", partial(_server, server), fix))
     return findings

@@ -12,9 +12,11 @@ from studio.core.periodic import Periodic
 from studio.core.public_url import base_url
 from studio.credentials import states
 from studio.credentials.models import Credential
+from studio.flows import servers
 from studio.flows.revocation import revoke_all
 from studio.generations import sweep
 from studio.oauth import clients, tokens
+from studio.servers import housekeeping, paid_calls
 
 
 def end_lapsed_connections() -> None:
@@ -43,6 +45,10 @@ def mail_expiry_notices() -> None:
             Credential.objects.filter(pk=credential.pk).update(expiry_mailed=False)
 
 
+def sync_servers() -> None:
+    servers.sync_due(SCHEDULER)
+
+
 def tidy() -> None:
     calllog.prune()
     calllog.refresh_statistics()
@@ -50,10 +56,13 @@ def tidy() -> None:
     end_lapsed_connections()
     SessionStore.clear_expired()
     sweep.clear_leftovers()
+    housekeeping.prune()
 
 
 _SECONDS_BETWEEN: dict[Callable[[], None], int] = {
     sweep.recover: 3,
+    paid_calls.refund_abandoned: 3,
+    sync_servers: 3,
     clients.prune: 300,
     submissions.prune: 300,
     mail_expiry_notices: 600,

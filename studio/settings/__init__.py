@@ -25,7 +25,8 @@ TRUSTED_PROXIES = env.networks("STUDIO_TRUSTED_PROXIES")
 REDIRECT_SCHEMES = env.redirect_schemes()
 MAX_OUTPUT_BYTES = env.number("STUDIO_MAX_OUTPUT_MB", 1024) * 2**20
 # Named here, since the registry lies below the tools that it holds.
-BUILT_IN_PROVIDER = "studio.builtin.tool_list.provide"
+TOOL_PROVIDERS = ("studio.builtin.tool_list.provide", "studio.servers.provider.provide")
+MAX_PROGRAMS = env.number("STUDIO_MAX_PROGRAMS", 32)
 VOICES_DIR = Path(env.text("STUDIO_VOICES_DIR") or DATA_DIR / "voices")
 WORK_DIR = env.folder(DATA_DIR / "work")
 QUEUE_DIR = env.folder(DATA_DIR / "queue")
@@ -62,6 +63,7 @@ INSTALLED_APPS = [
     "studio.ledger",
     "studio.generations",
     "studio.oauth",
+    "studio.servers",
 ]
 
 MIDDLEWARE = [
@@ -104,6 +106,8 @@ TEMPLATES = [
     }
 ]
 FORM_RENDERER = "studio.dashboard.forms.base.Renderer"
+# A form has a checkbox for each tool.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]

@@ -17,7 +17,7 @@ from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal
 from studio.errors import Refusal
-from studio.flows import keys, people
+from studio.flows import ceilings, keys
 from tests.support import contract, extra_tools, oauth
 from tests.support.assistant import HANDSHAKE, MODERN, Assistant
 from tests.support.installation import until
@@ -38,7 +38,7 @@ def with_forge(site, tmp_path_factory):
 
 @pytest.fixture
 def key_with(with_forge, person):
-    people.set_ceiling(COMMAND_LINE, person.user, EVERY_SCOPE)
+    ceilings.set_own(COMMAND_LINE, person.user, EVERY_SCOPE)
 
     def issue(*scopes, **limits):
         credential, secret = keys.issue(

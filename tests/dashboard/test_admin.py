@@ -8,7 +8,7 @@ from studio.accounts.models import Policy, User
 from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import Event
 from studio.errors import Outdated, Refusal
-from studio.flows import credential_edits, keys, people
+from studio.flows import ceilings, credential_edits, keys, people
 from studio.flows.policy_changes import change_policy
 from studio.generations import catalog
 from studio.generations.models import MediaModel
@@ -186,7 +186,7 @@ def test_only_what_can_spend_is_counted_as_such(admin, person, new_person):
     for limits in ({"tools": ("get_generation",)}, {"budget": 0}, {"models": ()}):
         person.key(**limits)
     person.key("read"), capped.key()
-    people.set_ceiling(COMMAND_LINE, capped.user, ("read",))
+    ceilings.set_own(COMMAND_LINE, capped.user, ("read",))
     figure = admin.web.get("/admin/").one("a.figure")
     for owner, expected in ((person, able), (capped, [])):
         page = admin.web.get(f"{figure['href']}&person={owner.user.pk}")
@@ -222,7 +222,7 @@ def test_a_flow_refuses_what_changed_after_it_was_read(admin, person, assistant,
     model.credits += 1
     for stale in (
         lambda: change_policy(COMMAND_LINE, settings, open_registration=False),
-        lambda: people.set_ceiling(COMMAND_LINE, person.user, ("generate",)),
+        lambda: ceilings.set_own(COMMAND_LINE, person.user, ("generate",)),
         lambda: credential_edits.rename(COMMAND_LINE, assistant.credential, "Mine"),
         lambda: keys.rotate(COMMAND_LINE, assistant.credential),
         lambda: catalog.save(COMMAND_LINE, model, as_read=model),

@@ -9,7 +9,7 @@ from django.utils import timezone
 from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials import keyformat
 from studio.credentials.models import Credential
-from studio.flows import people
+from studio.flows import ceilings, people
 from tests.support import contract
 from tests.support.assistant import HANDSHAKE, MODERN, envelope, http
 
@@ -144,7 +144,7 @@ def test_where_signing_in_would_not_help_there_is_no_challenge(person):
         "X-MCP-Scope": narrowed.attempt("generate"),
         "tool list": listed.attempt("generate"),
     }
-    people.set_ceiling(COMMAND_LINE, person.user, ("read",))
+    ceilings.set_own(COMMAND_LINE, person.user, ("read",))
     attempts["An admin"] = capped.attempt("generate")
     for reason, reply in attempts.items():
         assert (reply.status_code, reply.json()["error"]["code"]) == (200, -32602)

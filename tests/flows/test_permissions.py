@@ -19,6 +19,7 @@ from studio.credentials.models import PausedBy
 from studio.credentials.principal import current_principal
 from studio.errors import Refusal
 from studio.flows import (
+    ceilings,
     connections,
     credential_edits,
     keys,
@@ -52,7 +53,7 @@ FLOWS = {
     people.deactivate: lambda w: [w.owner],
     people.reactivate: lambda w: [w.owner],
     people.set_admin: lambda w: [w.outsider, True],
-    people.set_ceiling: lambda w: [w.outsider, ("read",)],
+    ceilings.set_own: lambda w: [w.outsider, ("read",)],
     people.reset_password: lambda w: [w.owner],
     people.reset_second_factor: lambda w: [w.owner],
     policy_changes.change_policy: lambda w: [Policy.current()],
@@ -234,7 +235,7 @@ def test_a_person_orders_within_their_ceiling_and_only_an_admin_for_free(person)
     ):
         with pytest.raises(Forbidden):
             order(requester, free=True)
-    people.set_ceiling(COMMAND_LINE, person.user, ("read",))
+    ceilings.set_own(COMMAND_LINE, person.user, ("read",))
     with pytest.raises(Refusal, match="not allowed you to generate"):
         order(Actor.person(person.user))
 

@@ -95,14 +95,13 @@ class Assistant:
     def wait(self, generation_id, seconds=100):
         return self.call("wait_generation", generationId=generation_id, timeoutSeconds=seconds)
 
-    @contextmanager
     def open_wait(self, generation_id):
-        """Yields the events still to come, once the server has begun to wait."""
-        call = {
-            "name": "wait_generation",
-            "arguments": {"generationId": generation_id},
-            "_meta": {"progressToken": 1},
-        }
+        return self.open_call("wait_generation", generationId=generation_id)
+
+    @contextmanager
+    def open_call(self, tool, **arguments):
+        """Yields the events still to come, once the call has reported progress."""
+        call = {"name": tool, "arguments": arguments, "_meta": {"progressToken": 1}}
         body, headers = envelope("tools/call", call, self.version)
         with http.stream(
             "POST",

@@ -1,7 +1,5 @@
 """Inviting people, and changing what they may do."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -9,50 +7,29 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from studio.access import registry
 from studio.accounts.links import password_link
-from studio.accounts.models import User
+from studio.accounts.models import Policy, User
 from studio.activity.models import Event
 from studio.core import mail
 from studio.credentials.models import Credential
-from studio.dashboard.forms.base import offer_scopes, scopes_field
+from studio.dashboard.console.ceilings import DialogWithCeiling, OwnCeilingForm
 from studio.dashboard.forms.dialogs import Confirmation, ConfirmationWithReason, Dialog
-from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.pages import Request, actor_of, page_of
 from studio.dashboard.search import redirect_search
 from studio.dashboard.signin import confirming_identity
 from studio.dashboard.times import ago
 from studio.flows import people
 from studio.ledger import grants
-from studio.scopes import BUILT_IN_SCOPES
 
 
-def _ceiling_field() -> forms.MultipleChoiceField:
-    return scopes_field(
-        "Scope ceiling",
-        initial=list(BUILT_IN_SCOPES),
-        help_text="No credential of theirs can exceed this, from its next request.",
-    )
-
-
-class _DialogWithCeiling(Dialog):
-    def __init__(self, *arguments: Any, **details: Any) -> None:
-        super().__init__(*arguments, **details)
-        self.registry = registry.current()
-        offer_scopes(self.fields["ceiling"], self.registry)
-
-
-class CeilingForm(EditForm, _DialogWithCeiling):
-    ceiling = _ceiling_field()
-
-
-class InviteForm(_DialogWithCeiling):
+class InviteForm(DialogWithCeiling):
     email = forms.EmailField()
     credits = forms.IntegerField(
         min_value=0, max_value=grants.LARGEST_GRANT, initial=people.STARTING_CREDITS
     )
-    ceiling = _ceiling_field()
     admin = forms.BooleanField(label="Make them an admin", required=False)
+
+    field_order = ["email", "credits", "ceiling", "admin"]
 
 
 def find_person(person_id: int) -> User:
@@ -86,7 +63,14 @@ def _hand_over_link(request: Request, person: User) -> HttpResponse:
 @confirming_identity
 def invite(request: Request) -> HttpResponse:
     lead = "You get a link with which they set their own password."
-    form = InviteForm(request, "Invite someone", lead, "Invite", back=reverse("admin-people"))
+    form = InviteForm(
+        request,
+        "Invite someone",
+        lead,
+        "Invite",
+        back=reverse("admin-people"),
+        initial={"ceiling": Policy.current().default_ceiling},
+    )
     if form.is_valid():
         given = form.cleaned_data
         given["ceiling"] = form.registry.known_scopes(given["ceiling"])
@@ -95,35 +79,19 @@ def invite(request: Request) -> HttpResponse:
     return form.response()
 
 
-def _ceiling_form(request: Request, person: User) -> CeilingForm:
-    title, stored = f"The ceiling of {person.email}", {"ceiling": person.ceiling}
-    return CeilingForm(
-        request, title, "", "Save the ceiling", back=page_url(person), initial=stored
-    )
-
-
 @require_safe
 def detail(request: Request, person_id: int) -> HttpResponse:
     person = find_person(person_id)
     context = {
         "person": person,
-        "ceiling_form": _ceiling_form(request, person),
+        "ceiling_form": OwnCeilingForm(request, person),
+        "default_ceiling": Policy.current().default_ceiling,
         "live_count": Credential.objects.live().filter(owner=person).count(),
         "last_admin": people.is_last_admin(person),
         "has_second_factor": person.authenticator_set.exists(),
         "events": Event.objects.filter(owner=person).order_by("-at")[:10],
     }
     return render(request, "console/person.html", context)
-
-
-def set_ceiling(request: Request, person_id: int) -> HttpResponse:
-    person = find_person(person_id)
-    form = _ceiling_form(request, person)
-    if form.is_valid():
-        with form.showing_refusals():
-            people.set_ceiling(actor_of(request), person, tuple(form.cleaned_data["ceiling"]))
-            return form.done("The ceiling is saved.")
-    return form.response()
 
 
 @confirming_identity
@@ -195,7 +163,8 @@ def deactivate(request: Request, person_id: int) -> HttpResponse:
     form = ConfirmationWithReason(
         request,
         f"Deactivate {person.email}?",
-        "They are signed out, and all their keys and connections are revoked for good.",
+        "They are signed out, and all their keys and connections are revoked for good."
+        + " Their linked accounts are deleted." * person.links.exists(),
         "Deactivate",
         back=page_url(person),
         # A note, or someone who kept issuing keys could never be deactivated.

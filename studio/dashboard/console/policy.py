@@ -89,4 +89,6 @@ def settings(request: Request) -> HttpResponse:
             policy_changes.change_policy(actor_of(request), policy, **form.cleaned_data)
             messages.success(request, "The settings are saved.")
             return redirect("admin-settings")
-    return render(request, "console/settings.html", {"form": form})
+    return render(
+        request, "console/settings.html", {"form": form, "default_ceiling": policy.default_ceiling}
+    )

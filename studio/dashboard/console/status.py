@@ -12,6 +12,7 @@ from studio.access.spenders import able_to_spend
 from studio.activity.models import RefusalTally
 from studio.core import mail
 from studio.credentials.models import Credential
+from studio.dashboard.console.servers import standings
 from studio.dashboard.pages import Request
 from studio.generations import catalog
 from studio.generations.models import Generation, Status, Worker
@@ -38,6 +39,7 @@ def status(request: Request) -> HttpResponse:
         | Q(status=Status.PROCESSING, lease_until__lt=now)
     )
     context = {
+        "servers": [each for each in standings() if each.server.problem or each.to_review],
         "counted_up_to": COUNTED_UP_TO,
         "spender_count": spenders[:COUNTED_UP_TO].count(),
         "unbudgeted_count": spenders.filter(budget=None)[:COUNTED_UP_TO].count(),

@@ -1,15 +1,19 @@
 """How every form is drawn, and how a flow's refusal finds its field."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms.renderers import TemplatesSetting
+from django.template.defaultfilters import pluralize
 
 from studio.access.registry import Registry
+from studio.dashboard.forms.checkboxes import Box, Checkboxes, CheckboxesField
 from studio.errors import Refusal
 
 PLAUSIBLE_TIME = (
@@ -45,31 +49,44 @@ class Form(forms.Form):
         return values
 
 
-class Checkboxes(forms.CheckboxSelectMultiple):
-    template_name = "forms/checkboxes.html"
-    # The choices that cannot be ticked, each with the reason.
-    unavailable: dict[str, str] = {}
-    descriptions: dict[str, str] = {}
-    # The choices that let a credential spend credits.
-    spending: frozenset[str] = frozenset()
-
-    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        option = super().create_option(name, value, *args, **kwargs)
-        option["description"] = self.descriptions.get(value)
-        option["unavailable"] = self.unavailable.get(value)
-        option["spends"] = value in self.spending
-        return option
-
-
-def scopes_field(label: str = "Scopes", **details: Any) -> forms.MultipleChoiceField:
+def scopes_field(label: str = "Scopes", **details: Any) -> CheckboxesField:
     """Returns a field without choices. Its form gives them with `offer_scopes`."""
-    return forms.MultipleChoiceField(label=label, widget=Checkboxes, required=False, **details)
+    return CheckboxesField(label=label, **details)
+
+
+@lru_cache(maxsize=2)
+def _scope_groups(registry: Registry) -> dict[str, list[Box]]:
+    counts = Counter(tool.scope for tool in registry.tools.values())
+    spending = {tool.scope for tool in registry.spending_tools}
+    groups: dict[str, list[Box]] = {}
+    for scope in registry.scopes:
+        server, colon, category = scope.partition(":")
+        note = f"{counts[scope]} tool{pluralize(counts[scope])}" + ", paid" * (scope in spending)
+        if colon:
+            groups.setdefault(server, []).append(Box(scope, category, note))
+    return groups
 
 
 def offer_scopes(field: forms.Field, registry: Registry) -> None:
     offer(field, [(name, name) for name in registry.scopes])
-    field.widget.descriptions = {name: scope.meaning for name, scope in registry.scopes.items()}
-    field.widget.spending = frozenset(tool.scope for tool in registry.spending_tools)
+    widget = field.widget
+    widget.descriptions = {name: scope.meaning for name, scope in registry.scopes.items()}
+    widget.spending = frozenset(tool.scope for tool in registry.spending_tools)
+    widget.groups, widget.group_template = _scope_groups(registry), "forms/server_scopes.html"
+
+
+@lru_cache(maxsize=2)
+def _tool_groups(registry: Registry) -> dict[str, list[Box]]:
+    return {
+        group: [Box(tool.name, tool.name) for tool in tools]
+        for group, tools in registry.groups.items()
+    }
+
+
+def offer_tools(field: forms.Field, registry: Registry) -> None:
+    offer(field, [(name, name) for name in registry.tools])
+    widget = field.widget
+    widget.groups, widget.group_template = _tool_groups(registry), "forms/server_tools.html"
 
 
 def lines(rows: int) -> forms.Textarea:

@@ -14,7 +14,8 @@ from studio.flows import connections
 from studio.ledger import budgets
 from studio.oauth.authorization import AuthorizationRequest
 
-# The fields that are shown only when the earlier connection has that limit.
+# The fields that are shown only when the earlier connection has that limit. Someone who
+# may use servers can always choose tools.
 _CARRIED_FIELDS = {
     "tools": ("limit_tools", "tools"),
     "models": ("limit_models", "models"),
@@ -43,7 +44,8 @@ class ConsentForm(PreviewedForm):
         super().__init__(request, as_fields(self.before) | {"scopes": ticked, "keep_expiry": True})
         self.offer_to(request.user, self.before.models)
         for limit, names in _CARRIED_FIELDS.items():
-            for name in names if getattr(self.before, limit) is None else ():
+            always = limit == "tools" and "new_tools" in self.fields
+            for name in names if getattr(self.before, limit) is None and not always else ():
                 del self.fields[name]
         if self._earlier_expiry:
             day = date(timezone.localtime(self._earlier_expiry), "j M Y")
@@ -75,6 +77,7 @@ class ConsentForm(PreviewedForm):
             "budget": "" if before.budget is None else f"its budget of {before.budget_text}",
             "rate_limit": f"its rate of {before.requests_a_minute:,} requests a minute",
             "addresses": "its list of addresses",
+            "new_tools": "waiting for you to add new tools",
         }
         found = [words[name] for name in loosened(self.limits(), before) if name in words]
         return found + (["its expiry"] if self._earlier_expiry and not self.expires_at else [])

@@ -1,7 +1,9 @@
 """The forms that issue, narrow, rename and rotate a credential."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from datetime import datetime
+from functools import cached_property
 
 from django import forms
 
@@ -9,7 +11,8 @@ from studio.access.preview import Preview
 from studio.accounts.models import LONGEST_KEY_DAYS
 from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential
-from studio.credentials.principal import Principal
+from studio.credentials.principal import as_edited
+from studio.dashboard.forms.checkboxes import CheckboxesField
 from studio.dashboard.forms.dialogs import Dialog
 from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.forms.limits import as_fields
@@ -51,18 +54,21 @@ class NarrowForm(EditForm, PreviewedForm):
         for field in ("scopes", "tools", "models"):
             offered = [value for value, _ in self.fields[field].widget.choices]
             kept = offered if getattr(held, field) is None else list(getattr(held, field))
+            if field == "tools":
+                outside = set(self.server_tools_outside(held.scopes))
+                kept = [name for name in kept if name not in outside]
             self.initial[field] = kept
             self.disable(field, [name for name in offered if name not in kept], "Not granted")
+        self.fields.pop("new_tools", None)
+        if held.new_tools:
+            self.fields["new_tools"] = deepcopy(self.base_fields["new_tools"])
 
-    @property
+    @cached_property
     def preview(self) -> Preview:
         return self._preview_of(self.limits())
 
     def _preview_of(self, limits: Limits) -> Preview:
-        """A paused credential is shown as it will be once resumed."""
-        return Preview(
-            self.registry, Principal(limits, self.credential.owner.ceiling, self.credential.ended)
-        )
+        return Preview(self.registry, as_edited(self.credential, limits))
 
     @property
     def expires_at(self) -> datetime | None:
@@ -77,6 +83,10 @@ class NarrowForm(EditForm, PreviewedForm):
         if self.limits().models == () and self.credential.models != ():
             return ["It would have no models left to generate with, and that cannot be undone."]
         return []
+
+
+class NewToolsForm(Dialog):
+    tools = CheckboxesField(label="New tools")
 
 
 class RenameForm(EditForm, Dialog):

@@ -1,5 +1,6 @@
 """The fields that set what a credential may do."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -10,9 +11,11 @@ from studio.access import registry
 from studio.accounts.models import User
 from studio.credentials import addresses
 from studio.credentials.limits import LARGEST_BUDGET, Limits, Period
-from studio.dashboard.forms.base import Checkboxes, Form, lines, offer, offer_scopes, scopes_field
+from studio.dashboard.forms.base import Form, lines, offer, offer_scopes, offer_tools, scopes_field
+from studio.dashboard.forms.checkboxes import CheckboxesField
 from studio.errors import Refusal
 from studio.generations.models import MediaModel
+from studio.scopes import BUILT_IN_SCOPES
 
 _FINER = ("limit_tools", "limit_models", "budget", "rate_limit", "addresses")
 
@@ -36,10 +39,15 @@ class AddressesField(forms.CharField):
 
 class LimitsForm(Form):
     scopes = scopes_field()
+    new_tools = forms.BooleanField(
+        label="Also take tools that are added later",
+        help_text="Otherwise a server's new tools are withheld until you add them.",
+        required=False,
+    )
     limit_tools = forms.BooleanField(label="Only some tools", required=False)
-    tools = forms.MultipleChoiceField(widget=Checkboxes, required=False)
+    tools = CheckboxesField()
     limit_models = forms.BooleanField(label="Only some models", required=False)
-    models = forms.MultipleChoiceField(widget=Checkboxes, required=False)
+    models = CheckboxesField()
     budget = forms.IntegerField(
         label="Budget in credits",
         min_value=0,
@@ -72,11 +80,18 @@ class LimitsForm(Form):
     def offer_to(self, owner: User, held_models: tuple[str, ...] | None = None) -> None:
         """Lists the scopes, tools and models, and disables the scopes above the owner's ceiling."""
         offer_scopes(self.fields["scopes"], self.registry)
-        offer(self.fields["tools"], [(name, name) for name in self.registry.tools])
+        offer_tools(self.fields["tools"], self.registry)
         ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
         offer(self.fields["models"], [(model_id, model_id) for model_id in ids])
         above = [scope for scope in self.registry.scopes if scope not in owner.ceiling]
         self.disable("scopes", above, "Not allowed by an admin")
+        self.disable("tools", self.server_tools_outside(owner.ceiling), "Not allowed by an admin")
+        if not any(":" in scope for scope in owner.ceiling):
+            del self.fields["new_tools"]
+
+    def server_tools_outside(self, scopes: Collection[str]) -> list[str]:
+        within = {*scopes, *BUILT_IN_SCOPES}
+        return [name for name, tool in self.registry.tools.items() if tool.scope not in within]
 
     def disable(self, field: str, values: list[str], reason: str) -> None:
         self.fields[field].widget.unavailable = dict.fromkeys(values, reason)
@@ -91,6 +106,7 @@ class LimitsForm(Form):
             budget_period=given.get("budget_period") or Period.MONTH.value,
             rate_limit=given.get("rate_limit"),
             addresses=given.get("addresses"),
+            new_tools=given.get("new_tools", False),
         )
 
     @property

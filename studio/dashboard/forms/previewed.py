@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from django import forms
 from django.http import HttpResponse
@@ -9,7 +10,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from studio.access.preview import Preview
-from studio.credentials.principal import Principal
+from studio.credentials.principal import imagined
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.limits import LimitsForm
 from studio.dashboard.submit_once import wants_preview
@@ -22,9 +23,9 @@ class PreviewedForm(LimitsForm, ActionForm):
     outdated = "The preview was out of date, so nothing was done. It is right now: check it again."
     for_assistant = False
 
-    @property
+    @cached_property
     def preview(self) -> Preview:
-        return Preview(self.registry, Principal(self.limits(), self.request.user.ceiling))
+        return Preview(self.registry, imagined(self.request.user, self.limits()))
 
     @property
     def lifetime(self) -> int | None:
@@ -36,7 +37,8 @@ class PreviewedForm(LimitsForm, ActionForm):
 
     def shows(self) -> object:
         preview = self.preview
-        return [asdict(preview.principal.limits), preview.names, self.lifetime]
+        prices = {tool.name: tool.price for tool in preview.tools if tool.price}
+        return [asdict(preview.principal.limits), preview.names, prices, self.lifetime]
 
     def hidden_state(self) -> dict[str, str]:
         return {name: value for name, value in super().hidden_state().items() if name != "shown"}
@@ -47,7 +49,7 @@ class PreviewedForm(LimitsForm, ActionForm):
         for field in ("scopes", "tools", "models"):
             if getattr(limits, field) == ():
                 raise Refusal(f"Tick at least one of the {field}{remedy}.", field=field)
-        if not self.preview.names:
+        if not (self.preview.names or self.preview.servers_to_link):
             raise Refusal(
                 "None of these tools is within the ticked scopes, so it would have no tools.",
                 field="tools",

@@ -36,6 +36,10 @@ class ShownForm(Form):
         """Returns a warning for each thing that saving would destroy. They must be confirmed."""
         return ()
 
+    def at_stake(self) -> object:
+        """Returns what accepting the warnings agrees to. If it changes, they are shown again."""
+        return self.warnings()
+
     @property
     def shown(self) -> str:
         return digest_of(self.shows())
@@ -59,7 +63,7 @@ class ShownForm(Form):
         if self.data.get("shown") != self.shown:
             self.ask_again(self.outdated)
         warnings = self.warnings()
-        acceptance = digest_of(self.shown, warnings)
+        acceptance = digest_of(self.shown, self.at_stake())
         if warnings and self.data.get("accepted") != acceptance:
             self.to_accept = acceptance
             for warning in warnings:

@@ -51,8 +51,17 @@ class ActivityFilter(Form):
 
     def __init__(self, query: QueryDict) -> None:
         super().__init__(query)
-        names = (LIST_TOOLS, *registry.current().tools)
-        offer(self.fields["tool"], [("", "Any tool"), *((name, name) for name in names)])
+        tools = registry.current()
+        self.groups = {
+            f"{group}:*": [t.name for t in listed] for group, listed in tools.groups.items()
+        }
+        names = [LIST_TOOLS, *(name for name, tool in tools.tools.items() if tool.is_built_in)]
+        choices: list[Any] = [("", "Any tool"), *((name, name) for name in names)]
+        for whole, names in self.groups.items():
+            choices.append(
+                (whole[:-2], [(whole, f"Any of {whole[:-2]}"), *zip(names, names, strict=True)])
+            )
+        offer(self.fields["tool"], choices)
 
 
 def _moment(day: date | None, clock: time) -> datetime | None:
@@ -107,7 +116,8 @@ def _filtered(
         calls = calls.filter(chosen.in_column("credential_id"))
     if given["show"] == "changes":
         return events.filter(_actors(given["actor"])) if given["actor"] else events, calls.none()
-    calls = calls.filter(**_given(tool=given["tool"], outcome=given["outcome"]))
+    tools = given["tool"] and form.groups.get(given["tool"], [given["tool"]])
+    calls = calls.filter(**_given(tool__in=tools, outcome=given["outcome"]))
     if given["outcome"] not in ("", Outcome.OK):
         calls = calls.filter(NOT_OK)
     return events.none(), calls
@@ -131,6 +141,7 @@ def listing(request: Request, everyone: bool = False) -> HttpResponse:
         "page": page,
         "changes": changes,
         "everyone": everyone,
+        "section": "activity",
         "filtered": set(form.changed_data) - {"show"},
     }
     return render(request, "activity.html", context)

@@ -46,9 +46,8 @@ def authorize(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             limits, earlier = form.limits(), form.earlier
-            return _send_to(
-                connections.approve(actor, person, asked, limits, earlier, form.expires_at)
-            )
+            ends, shown = form.expires_at, form.registry.version
+            return _send_to(connections.approve(actor, person, asked, limits, earlier, ends, shown))
     return form.response(
         "consent.html",
         asked=asked,

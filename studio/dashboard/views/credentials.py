@@ -12,13 +12,23 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from studio.access import least_privilege, registry
-from studio.access.preview import Preview
+from studio.access.preview import Preview, tools_to_offer
+from studio.access.tool_spec import ToolSpec
 from studio.activity import calllog, usage
 from studio.activity.models import LIST_TOOLS, PREVIOUS_SECRET, Event
-from studio.credentials.models import Credential, CredentialKind, KeySecret, PausedBy, not_ended
-from studio.credentials.principal import Principal, principal_of
+from studio.core.text import some_of
+from studio.credentials.models import (
+    Credential,
+    CredentialKind,
+    CredentialQuerySet,
+    KeySecret,
+    PausedBy,
+    not_ended,
+)
+from studio.credentials.principal import as_edited, principal_of
 from studio.dashboard import charts
-from studio.dashboard.forms.credentials import NarrowForm, RenameForm
+from studio.dashboard.forms.base import offer
+from studio.dashboard.forms.credentials import NarrowForm, NewToolsForm, RenameForm
 from studio.dashboard.forms.dialogs import Confirmation, ConfirmationWithReason
 from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.times import ago
@@ -109,6 +119,18 @@ def _is_new(first_used: datetime | None) -> bool:
     return first_used is not None and first_used > timezone.now() - timedelta(days=7)
 
 
+def _on_offer(tools: registry.Registry, credential: Credential) -> list[ToolSpec]:
+    return tools_to_offer(tools, as_edited(credential, credential.limits))
+
+
+def with_new_tools(credentials: CredentialQuerySet) -> list[tuple[Credential, int]]:
+    """Returns the live ones to which tools can be added, each with how many."""
+    tools = registry.current()
+    behind = credentials.live().filter(new_tools=False, tools_as_of__lt=tools.version)
+    offers = ((each, len(_on_offer(tools, each))) for each in behind.select_related("owner"))
+    return [offer for offer in offers if offer[1]]
+
+
 def detail(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(with_last_use(visible_credentials(request)), pk=credential_id)
     mine, tools = credential.owner == request.user, registry.current()
@@ -123,8 +145,8 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         and credential.paused_by in pausing.REPLACES[PausedBy.OWNER if mine else PausedBy.ADMIN],
         "preview": Preview(tools, principal_of(credential)),
         "advice": advised,
-        "advised": advised.suggested
-        and Preview(tools, Principal(advised.suggested, credential.owner.ceiling)),
+        "advised": advised.suggested and Preview(tools, as_edited(credential, advised.suggested)),
+        "new_tools": [tool.name for tool in _on_offer(tools, credential)],
         "is_new": _is_new(first_used),
         "leaks": recent_leaks(Credential.objects.filter(pk=credential.pk)),
         "spent": budgets.spent(credential.pk, credential.budget_period),
@@ -168,6 +190,32 @@ def narrow(request: Request, credential_id: str) -> HttpResponse:
     return form.response("credentials/narrow.html", section=section, credential=credential)
 
 
+def add_tools(request: Request, credential_id: str) -> HttpResponse:
+    credential, tools = owned(request, credential_id), registry.current()
+    offered = {tool.name: tool for tool in _on_offer(tools, credential)}
+    if not offered:
+        messages.info(request, "It has no new tools to add.")
+        return redirect(credential)
+    form = NewToolsForm(
+        request,
+        f"Add new tools to “{credential.name}”",
+        "These came after you last saw its preview. One that you untick is not offered again.",
+        "Add the ticked tools",
+        back=credential.get_absolute_url(),
+        identity=[(name, tool.scope, tool.price) for name, tool in offered.items()],
+        initial={"tools": list(offered)},
+    )
+    offer(field := form.fields["tools"], [(name, name) for name in offered])
+    field.widget.descriptions = {n: f"{t.scope} · {t.summary}" for n, t in offered.items()}
+    field.widget.spending = {name for name, tool in offered.items() if tool.spends_credits}
+    if form.is_valid():
+        with form.showing_refusals():
+            chosen = form.cleaned_data["tools"]
+            credential_edits.add_new_tools(actor_of(request), credential, tools, chosen)
+            return form.done(f"Added {len(chosen):,} tool{pluralize(len(chosen))}.")
+    return form.response()
+
+
 def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
     credential = owned(request, credential_id)
     if request.method == "POST":
@@ -178,7 +226,7 @@ def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
     if advised.suggested is None:
         messages.info(request, "Nothing was changed, since there is no unused tool to drop.")
         return redirect(credential)
-    after = Preview(tools, Principal(advised.suggested, credential.owner.ceiling))
+    after = Preview(tools, as_edited(credential, advised.suggested))
     count = len(after.names)
     form = Confirmation(
         request,
@@ -187,9 +235,10 @@ def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
         f"Narrow to {count} tool{pluralize(count)}",
         back=credential.get_absolute_url(),
         facts={
-            "Keeps": ", ".join(after.names) or "None",
-            "Loses": ", ".join(name for name in advised.uses if name not in after.names),
+            "Keeps": some_of(after.names, 20) or "None",
+            "Loses": some_of([name for name in advised.uses if name not in after.names], 20),
         },
+        identity=[after.names, list(advised.uses)],
     )
     if form.is_valid():
         with form.showing_refusals():

@@ -53,7 +53,9 @@ def create(request: Request) -> HttpResponse:
             return detour
         with form.showing_refusals():
             name, limits = form.cleaned_data["name"], form.limits()
-            issued = keys.issue(actor_of(request), request.user, name, limits, form.lifetime)
+            issued = keys.issue(
+                actor_of(request), request.user, name, limits, form.lifetime, form.registry.version
+            )
             return _reveal(request, issued)
     return form.response("keys/new.html", presets=PRESETS)
 

@@ -4,11 +4,12 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from studio.access import registry
 from studio.activity.models import Call, Use
 from studio.credentials.models import Credential, CredentialKind, PausedBy
 from studio.dashboard.pages import Request
 from studio.dashboard.views.activity import named
-from studio.dashboard.views.credentials import recent_leaks, with_last_use
+from studio.dashboard.views.credentials import recent_leaks, with_last_use, with_new_tools
 from studio.dashboard.views.generations import cards_of
 from studio.generations import queries
 from studio.generations.models import Worker
@@ -17,10 +18,14 @@ from studio.ledger.models import Account
 
 def overview(request: Request) -> HttpResponse:
     mine = Credential.objects.filter(owner=request.user)
+    server_tools = [tool.name for tools in registry.current().groups.values() for tool in tools]
+    uses = Use.objects.filter(credential_id__in=mine.values("pk"))
     steps = {
         "credential": mine.exists(),
-        "call": Use.objects.filter(credential_id__in=mine.values("pk")).exists(),
-        "generation": queries.owned_by(request.user.pk).exclude(credential=None).exists(),
+        "call": uses.exists(),
+        # Someone who uses a server's tools has got going too.
+        "generation": queries.owned_by(request.user.pk).exclude(credential=None).exists()
+        or uses.filter(name__in=server_tools).exists(),
     }
     checklist = {"steps": steps, "done": str(sum(steps.values()))}
     if request.htmx:
@@ -35,6 +40,7 @@ def overview(request: Request) -> HttpResponse:
         "key_count": mine.active().filter(kind=CredentialKind.KEY).count(),
         "connection_count": mine.active().filter(kind=CredentialKind.CONNECTION).count(),
         "paused": mine.paused().exclude(paused_by=PausedBy.OWNER).order_by("-paused_at")[:5],
+        "with_new_tools": with_new_tools(mine)[:5],
         "leaks": recent_leaks(mine),
         "expiring": expiring.order_by("expires_at")[:5],
         "worker_alive": Worker.alive().exists(),

@@ -1,23 +1,29 @@
 """The preview: of one credential, of every set of scopes, and of two side by side."""
 
+import re
+from collections import Counter
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
 from urllib.parse import urlencode
 
+import orjson
 from django import forms
-from django.http import HttpResponse, QueryDict
+from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from mcp_types.version import LATEST_MODERN_VERSION
 
 from studio.access import narrowing, registry
 from studio.access.decision import NO_NARROWING
 from studio.access.preview import Preview
+from studio.access.tool_spec import CATEGORIES, ToolSpec
 from studio.activity import usage
 from studio.activity.models import LIST_TOOLS
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
-from studio.credentials.principal import Principal, principal_of
+from studio.credentials.principal import Principal, imagined, principal_of
+from studio.dashboard import preview_groups
 from studio.dashboard.forms.base import Form, offer
 from studio.dashboard.forms.limits import LimitsForm, as_fields
 from studio.dashboard.pages import Request, endpoint_url
@@ -100,8 +106,8 @@ def tester(request: Request) -> HttpResponse:
         narrowed = narrowing.parse(
             form.registry, given.get("narrow_scope", ""), given.get("narrow_tools", "")
         )
-    imagined = Principal(form.limits(), request.user.ceiling)
-    preview = Preview(form.registry, principal_of(credential) if credential else imagined, narrowed)
+    principal = principal_of(credential) if credential else imagined(request.user, form.limits())
+    preview = Preview(form.registry, principal, narrowed)
     context = {
         "form": form,
         "presets": PRESETS,
@@ -123,16 +129,26 @@ def _grid(previews: list[Preview]) -> list[tuple[Any, ...]]:
 def matrix(request: Request) -> HttpResponse:
     tools = registry.current()
     previews = [Preview(tools, Principal(Limits(scopes))) for scopes in SCOPE_SETS]
-    return render(request, "preview/matrix.html", {"previews": previews, "grid": _grid(previews)})
+    context = {
+        "previews": previews,
+        "grid": [row for row in _grid(previews) if row[0].is_built_in],
+        "categories": CATEGORIES,
+        "servers": {
+            group: [[tool for tool in listed if tool.category == each] for each in CATEGORIES]
+            for group, listed in tools.groups.items()
+        },
+    }
+    return render(request, "preview/matrix.html", context)
 
 
 def compare(request: Request) -> HttpResponse:
     asked = [request.GET.get(side, "") for side in ("left", "right")]
     credentials = _credential_choices(request, *asked)
-    imagined = {
+    labels = {pk: _label(found) for pk, found in credentials.items()}
+    labels |= {
         ",".join(s) or "none": f"Imagined: {', '.join(s) or 'no scopes'}" for s in SCOPE_SETS
     }
-    labels = {pk: _label(found) for pk, found in credentials.items()} | imagined
+    labels |= {scope: f"Imagined: {scope}" for scope in request.user.ceiling if ":" in scope}
     defaults = [*credentials, "models,read", ",".join(BUILT_IN_SCOPES)]
     left = asked[0] if asked[0] in labels else defaults[0]
     # Never a credential against itself.
@@ -147,7 +163,7 @@ def compare(request: Request) -> HttpResponse:
             tools,
             principal_of(credentials[side])
             if side in credentials
-            else Principal(Limits(tools.known_scopes(side.split(","))), request.user.ceiling),
+            else imagined(request.user, Limits(tools.known_scopes(side.split(",")))),
         )
         for side in sides
     ]
@@ -155,5 +171,39 @@ def compare(request: Request) -> HttpResponse:
         (labels[side], preview, credentials.get(side))
         for side, preview in zip(sides, previews, strict=True)
     ]
-    context = {"form": form, "columns": columns, "grid": _grid(previews)}
+    # Of the servers' tools only the differences get a row.
+    rows, in_both = [], Counter[str]()
+    for tool, (on_left, on_right) in _grid(previews):
+        if tool.is_built_in or (on_left is None) != (on_right is None):
+            rows.append((tool, (on_left, on_right)))
+        elif on_left is None:
+            in_both[tool.group] += 1
+    context = {"form": form, "columns": columns, "grid": rows, "in_both": dict(in_both)}
     return render(request, "preview/compare.html", context)
+
+
+def _require_readable(request: Request, tools: list[ToolSpec]) -> None:
+    """A definition is for admins, and for those who may be given the tool."""
+    within = request.user.ceiling
+    if not (request.user.is_admin or all(t.is_built_in or t.scope in within for t in tools)):
+        raise Http404
+
+
+def definition(request: Request, tool_name: str) -> HttpResponse:
+    tool = registry.current().tools.get(tool_name)
+    if tool is None:
+        raise Http404
+    _require_readable(request, [tool])
+    return render(request, "preview/definition.html", {"tool": tool})
+
+
+def list_result(request: Request) -> HttpResponse:
+    """The exact JSON of a preview that is on the screen, which is large with servers' tools."""
+    tools, mask = registry.current(), request.GET.get("tools", "")
+    if request.GET.get("at") != str(tools.version) or not re.fullmatch("[0-9a-f]+", mask):
+        stale = {"tone": "warning", "text": "The tools have changed. Reload the page."}
+        return render(request, "parts/notice.html", stale)
+    listed = preview_groups.tools_in(tools, int(mask, 16))
+    _require_readable(request, listed)
+    wire = tools.list_result((tool.name for tool in listed), LATEST_MODERN_VERSION)
+    return render(request, "preview/list_result.html", {"result": orjson.loads(wire)})

@@ -100,7 +100,7 @@ class Feed:
         self._url = url.copy_with(scheme=url.scheme.replace("http", "ws"))
         self._headers = headers
         # Not used when a proxy is set, since our own socket would bypass it.
-        self._usable = not outbound.is_proxied(str(url))
+        self._usable = not outbound.proxy_for(str(url))
         self._connection: _Connection | None = None
         self._retry_at, self._pause = 0.0, _FIRST_PAUSE
 
