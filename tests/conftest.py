@@ -115,7 +115,9 @@ def recent_log(request):
 
 def _remove_remote_models():
     from studio.generations.models import MediaModel
+    from tests.support.servers import ADDED_BY_THIS_FILE
 
+    ADDED_BY_THIS_FILE.close()
     MediaModel.objects.filter(engine__in=("openai", "comfyui")).delete()
 
 

@@ -16,6 +16,8 @@ pytestmark = pytest.mark.usefixtures("policy", "only_the_built_in_models_remain"
 
 # They change nothing, and are posted only to keep a pasted secret out of the URL.
 SEARCHES = {"activity", "admin-activity", "admin-credentials", "admin-people", "admin-clients"}
+# It only does sooner what the scheduler does anyway.
+REPEATABLE = {"admin-server-sync"}
 # They need a passkey device, a mail server or an identity provider, as in test_sign_in.py.
 NEED_A_PEER = {"mfa_add_webauthn", "mfa_login_webauthn", "socialaccount_connections"}
 # Their page says nothing about stored state that could stop being true.
@@ -45,8 +47,9 @@ def assert_shows(page, typed):
             assert [each for each in shown.get(name, []) if each] == [v for v in values if v], name
 
 
-def test_every_form_is_listed(new_person):
+def test_every_form_is_listed(new_person, servers):
     admin = new_person(admin=True, password=PASSWORD)
+    added = servers.add(auth="personal", accept=False)
     key = admin.key()
     values = {
         "credential_id": key.credential.pk,
@@ -55,6 +58,8 @@ def test_every_form_is_listed(new_person):
         "client_id": Client.objects.get(client_id=oauth.Flow(admin).client_id).pk,
         "model_id": "qr-code",
         "engine": "openai",
+        "server_name": added.name,
+        "tool_name": f"{added.name}_echo",
         "pk": 1,
     }
     posted_to = set()
@@ -63,7 +68,7 @@ def test_every_form_is_listed(new_person):
             for form in visitor.get(path).html.select("form[method=post], [hx-post]"):
                 target = urljoin(path, form.get("action") or form.get("hx-post") or "")
                 posted_to.add(resolve(urlsplit(target).path).url_name)
-    assert len(posted_to) > 30 and posted_to - SEARCHES - NEED_A_PEER <= PREPARE.keys()
+    assert len(posted_to) > 30 and posted_to - SEARCHES - REPEATABLE - NEED_A_PEER <= PREPARE.keys()
 
 
 @pytest.mark.slow

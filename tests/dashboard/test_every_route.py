@@ -8,6 +8,7 @@ from studio.generations import fonts
 from studio.oauth.models import Client
 from tests.support import oauth
 from tests.support.routes import ROUTES, path_of
+from tests.support.servers import ADDED_BY_THIS_FILE
 from tests.support.svg_cases import font_file
 from tests.support.web import Visitor
 
@@ -52,6 +53,7 @@ PUBLIC = {
 SIGNED_IN = """
     overview keys key-new connections connect preview preview-matrix preview-compare
     generations generations-newer generation-new credits activity activity-export authorize
+    links link unlink link-finish preview-tool preview-list
     email-closed account_email account_reauthenticate account_change_password account_set_password
     account_request_reauthentication_code account_confirm_reauthentication_code
     mfa_index mfa_reauthenticate mfa_activate_totp mfa_deactivate_totp mfa_view_recovery_codes
@@ -62,7 +64,7 @@ OWNER_OR_ADMIN = "credential credential-revoke credential-pause credential-resum
 OWNER = """
     credential-rename credential-narrow credential-narrow-to-use key-rotate key-end-overlap
     generation generation-card generation-output generation-thumbnail generation-cancel
-    generation-delete
+    generation-delete credential-add-tools
 """
 ADMIN = """
     admin-status admin-credentials admin-revoke admin-people admin-invite admin-person
@@ -71,6 +73,8 @@ ADMIN = """
     admin-client-new admin-client-edit admin-client-pin admin-client-block admin-client-unblock admin-client-unpin
     admin-models admin-model-new admin-model admin-model-test admin-model-remove admin-activity
     admin-activity-export admin-settings admin-pause admin-resume admin-fonts admin-font-remove
+    admin-servers admin-server-new admin-server-import admin-server admin-server-review admin-tool
+    admin-server-sync admin-server-settings admin-server-remove admin-ceiling
 """
 EXPECTED = {
     name: audience
@@ -98,6 +102,9 @@ NOT_SHOWN = {
     "mfa_edit_webauthn": 404,
     # It has finished.
     "generation-cancel": "/generations/{generation_id}/",
+    "credential-add-tools": "/credentials/{credential_id}/",
+    "link-finish": "/links/",
+    "admin-server-sync": 405,
     # Nothing is selected.
     "admin-revoke": "/admin/credentials/",
     "admin-pause": "/admin/credentials/",
@@ -108,7 +115,8 @@ NOT_SHOWN = {
 @pytest.fixture(scope="module")
 def world(new_person):
     owner = new_person()
-    assistant = owner.key()
+    assistant, added = owner.key(), ADDED_BY_THIS_FILE.add(auth="personal")
+    added.allow(owner)
     values = {
         "credential_id": assistant.credential.pk,
         "generation_id": assistant.wait(assistant.start())["generationId"],
@@ -117,6 +125,8 @@ def world(new_person):
         "model_id": "qr-code",
         "font_id": fonts.add(COMMAND_LINE, font_file(renamed="Any Route")).pk,
         "engine": "openai",
+        "server_name": added.name,
+        "tool_name": f"{added.name}_echo",
         "pk": 1,
     }
     return owner, new_person(), new_person(admin=True), values
@@ -175,6 +185,8 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(site):
         "/keys/new/",
         "/preview/",
         "/preview/compare/",
+        "/preview/list/",
+        "/admin/tools/generate/",
         "/generations/",
         "/generations/newer/",
         "/generations/new/",
@@ -192,6 +204,6 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(site):
     ids=range(7),
 )
 def test_junk_in_a_query_is_never_a_crash(world, path, junk):
-    names = "page q credential person client since until counted actor model status left scopes budget days narrow_scope"
+    names = "page q credential person client since until counted actor model status left scopes budget days narrow_scope tools at tool"
     for name in names.split():
         assert world[2].web.http.get(path, params={name: junk}).status_code < 500, name

@@ -3,9 +3,7 @@
 Set SCREENSHOTS to a folder to keep a picture of each.
 """
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -17,6 +15,7 @@ from studio.generations import fonts
 from studio.generations.models import MediaModel
 from tests.support import oauth
 from tests.support.browser import fill_in
+from tests.support.design import Inspector
 from tests.support.engines import ComfyUI, OpenAI, status
 from tests.support.installation import until
 from tests.support.people import PASSWORD
@@ -90,6 +89,7 @@ def pages(new_person):
         ),
         *("/admin/people/", "/admin/clients/", "/admin/models/", "/admin/models/new/openai/"),
         *("/admin/activity/", "/admin/settings/", "/admin/people/invite/", "/nowhere"),
+        "/admin/servers/",
     ]
     named = {
         "key": key.page,
@@ -134,31 +134,13 @@ def pages(new_person):
     ("scheme", "width"), [("light", 1440), ("dark", 1440), ("light", 375), ("dark", 375)]
 )
 def test_every_page(pages, new_tab, node_modules, scheme, width):
-    axe = (node_modules("axe-core@4") / "node_modules/axe-core/axe.min.js").read_text()
-    tabs, faults = {}, []
-
-    def inspect(tab, name):
-        if folder := os.environ.get("SCREENSHOTS"):
-            tab.screenshot(path=Path(folder, f"{scheme}-{width}", f"{name}.png"), full_page=True)
-        if tab.evaluate("document.documentElement.scrollWidth > innerWidth"):
-            faults.append(f"{name}: wider than the window")
-        # Without preloading, axe fetches nothing that the page's policy would refuse.
-        for violation in tab.evaluate("axe.run({preload: false, resultTypes: ['violations']})")[
-            "violations"
-        ]:
-            faults.append(f"{name}: {violation['id']} {violation['nodes'][0]['html'][:120]}")
-
+    inspector = Inspector(new_tab, node_modules, scheme, width)
+    inspect = inspector.inspect
     for name, (someone, path) in pages.items():
-        if someone not in tabs:
-            tabs[someone] = new_tab(
-                someone, color_scheme=scheme, viewport={"width": width, "height": 860}
-            )
-            tabs[someone].add_init_script(axe)
-        tabs[someone].goto(path)
-        inspect(tabs[someone], name)
+        inspector.visit(someone, path, name)
 
     admin, path = pages["key-long"]
-    tab = tabs[admin]
+    tab = inspector.tab_of(admin)
     tab.goto(path)
     tab.get_by_role("button", name="Revoke").click()
     expect(tab.get_by_role("dialog")).to_be_visible()
@@ -179,7 +161,7 @@ def test_every_page(pages, new_tab, node_modules, scheme, width):
     tab.get_by_role("button", name="Create key").click()
     expect(tab.locator("#key")).to_be_visible()
     inspect(tab, "key-reveal")
-    assert faults == []
+    assert inspector.faults == []
 
 
 def test_the_main_walk_by_keyboard(person, new_tab):

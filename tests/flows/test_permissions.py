@@ -27,6 +27,9 @@ from studio.flows import (
     people,
     policy_changes,
     revocation,
+    server_links,
+    server_tools,
+    servers,
 )
 from studio.generations import catalog, create, finish, fonts
 from studio.generations.models import Generation, MediaModel
@@ -35,9 +38,12 @@ from studio.ledger import grants
 from studio.oauth import authorization, clients, documents, metadata
 from studio.oauth.models import Client
 from studio.reasons import Reason
+from studio.servers.locations import Location
+from studio.servers.models import Server
 from tests.support import oauth
 
 READ = Limits(("read",))
+SERVER = Server(name="any")
 DESCRIBED = metadata.read({"redirect_uris": [oauth.CALLBACK]})
 DOCUMENT = {"client_id": "https://pinned.example/c.json", "redirect_uris": [oauth.CALLBACK]}
 
@@ -54,6 +60,20 @@ FLOWS = {
     people.reactivate: lambda w: [w.owner],
     people.set_admin: lambda w: [w.outsider, True],
     ceilings.set_own: lambda w: [w.outsider, ("read",)],
+    ceilings.set_default: lambda w: [Policy.current(), ("read",)],
+    servers.add: lambda w: ["any", Location("http://127.0.0.1:1/mcp")],
+    servers.import_file: lambda w: [b"{}", None],
+    servers.sync: lambda w: [SERVER],
+    servers.sync_due: lambda w: [],
+    servers.change: lambda w: [SERVER],
+    servers.remove: lambda w: [SERVER],
+    server_tools.accept: lambda w: [SERVER, []],
+    server_tools.change: lambda w: [None, "read", 0, False],
+    server_links.link_token: lambda w: [w.owner, SERVER, "a token"],
+    server_links.start_oauth: lambda w: [w.owner, SERVER, ""],
+    server_links.finish_oauth: lambda w: [w.owner, SERVER, "", ""],
+    server_links.unlink: lambda w: [w.owner, SERVER],
+    credential_edits.add_new_tools: lambda w: [w.key, None, []],
     people.reset_password: lambda w: [w.owner],
     people.reset_second_factor: lambda w: [w.owner],
     policy_changes.change_policy: lambda w: [Policy.current()],
@@ -97,6 +117,8 @@ OPEN_TO_MEMBERS = {
 OWNERS_ALONE = [
     *(keys.issue, keys.rotate, keys.end_overlap, credential_edits.rename, credential_edits.narrow),
     *(connections.approve, create.attach_input, finish.cancel, finish.delete),
+    *(server_links.link_token, server_links.start_oauth, server_links.finish_oauth),
+    *(server_links.unlink, credential_edits.add_new_tools),
 ]
 NOT_FLOWS = {
     "event",
@@ -147,6 +169,7 @@ def test_every_function_that_takes_an_actor_is_listed_here():
         "activity",
         "ops",
         "access",
+        "servers",
     )
     found = set()
     for module in pkgutil.walk_packages(studio.__path__, "studio."):
@@ -236,6 +259,7 @@ def test_a_person_orders_within_their_ceiling_and_only_an_admin_for_free(person)
         with pytest.raises(Forbidden):
             order(requester, free=True)
     ceilings.set_own(COMMAND_LINE, person.user, ("read",))
+    person.user.refresh_from_db()
     with pytest.raises(Refusal, match="not allowed you to generate"):
         order(Actor.person(person.user))
 

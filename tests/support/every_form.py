@@ -20,12 +20,14 @@ from studio.generations.models import Generation, MediaModel
 from studio.ledger import grants
 from studio.oauth import documents
 from studio.oauth.models import Client
+from studio.scopes import BUILT_IN_SCOPES
 from tests.support import oauth
 from tests.support.engines import OpenAI
 from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.pictures import picture
 from tests.support.second_factors import add_authenticator_app, code
+from tests.support.servers import ADDED_BY_THIS_FILE as servers
 from tests.support.svg_cases import font_file
 from tests.support.web import Visitor
 
@@ -272,6 +274,88 @@ def _(new_person):
     return about(
         new_person(), new_person, "ceiling", {"ceiling": ["read"]}, newer={"ceiling": ["models"]}
     )
+
+
+@form("admin-ceiling")
+def _(new_person):
+    mine, other = servers.add().row.scopes[0], servers.add().row.scopes[0]
+    good = {"ceiling": [*BUILT_IN_SCOPES, mine]}
+    newer = {"ceiling": [*BUILT_IN_SCOPES, other]}
+    return Scene(new_person(admin=True), "/admin/settings/ceiling/", good, newer=newer)
+
+
+@form("admin-server-new")
+def _(new_person):
+    good = {"name": unique(), "url": servers.remote().endpoint, "secret": "a-typed-secret"}
+    return Scene(new_person(admin=True), "/admin/servers/new/", good, {"name": "read"})
+
+
+@form("admin-server-import")
+def _(new_person):
+    content = json.dumps({"mcpServers": {unique(): {"url": servers.remote().endpoint}}}).encode()
+    files = {"file": ("mcp.json", content)}
+    return Scene(new_person(admin=True), "/admin/servers/import/", files=files)
+
+
+@form("admin-server-review")
+def _(new_person):
+    added = servers.add(accept=False)
+
+    def reword():
+        added.remote.tools[0]["description"] = "Another text"
+        added.sync()
+
+    return Scene(new_person(admin=True), added.page + "review/", meanwhile=reword)
+
+
+@form("admin-server-settings")
+def _(new_person):
+    path, good = servers.add().page + "settings/", {"timeout_seconds": 9}
+    return Scene(new_person(admin=True), path, good, {"most_calls": 0}, newer={"most_calls": 7})
+
+
+@form("admin-server-remove")
+def _(new_person):
+    added = servers.add()
+    return Scene(
+        new_person(admin=True), added.page + "remove/", meanwhile=lambda: added.key(new_person())
+    )
+
+
+@form("admin-tool")
+def _(new_person):
+    path = servers.add().tool("echo").get_absolute_url()
+    return Scene(
+        new_person(admin=True), path, {"price": 3}, {"price": -1}, newer={"category": "write"}
+    )
+
+
+@form("credential-add-tools")
+def _(new_person):
+    added = servers.add(accept=False)
+    key = added.key(person := new_person())
+    added.accept("echo")
+    good = {"tools": [f"{added.name}_echo"]}
+    return Scene(person, key.page + "add-tools/", good, meanwhile=added.accept)
+
+
+@form("link")
+def _(new_person):
+    added = servers.add(auth="personal")
+    good = {"token": "a-personal-token"}
+    return Scene(added.allow(new_person()), f"/links/{added.name}/", good, {"token": "née"})
+
+
+@form("unlink")
+def _(new_person):
+    added = servers.add(auth="personal")
+    person = added.allow(new_person())
+
+    def link():
+        person.web.submit(f"/links/{added.name}/", token=unique())
+
+    link()
+    return Scene(person, f"/links/{added.name}/unlink/", meanwhile=link)
 
 
 @form("admin-person-credits")

@@ -63,9 +63,9 @@ class Added:
 class Servers(ExitStack):
     """Servers are everyone's, so all are removed at its end."""
 
-    def __init__(self):
-        super().__init__()
-        self.callback(remove_all)
+    def __exit__(self, *details):
+        remove_all()
+        return super().__exit__(*details)
 
     def remote(self, *tools, **details):
         return self.enter_context(McpServer(*tools, **details))
@@ -89,3 +89,7 @@ class Servers(ExitStack):
 def remove_all():
     for server in Server.objects.all():
         servers.remove(COMMAND_LINE, server)
+
+
+# For code that has no fixture at hand. It is closed along with the models that a file added.
+ADDED_BY_THIS_FILE = Servers()
