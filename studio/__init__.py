@@ -1,3 +1,3 @@
 """Scope Studio: media generation over MCP, behind scoped credentials."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

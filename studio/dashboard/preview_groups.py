@@ -48,6 +48,10 @@ class Parts:
     mask: str
 
     @property
+    def has_servers(self) -> bool:
+        return bool(self.listed or self.withheld)
+
+    @property
     def built_in_withheld(self) -> list[Verdict]:
         return [verdict for verdict in self.built_in if verdict[1]]
 

@@ -65,11 +65,14 @@ class Standing:
     def tools_with_use(self) -> list[tuple[ServerTool, int]]:
         uses = usage.recent_uses_of(tool.name for tool in self.tools)
         counts = dict(uses.values_list("name").annotate(Sum("count")))
-        return [(tool, counts.get(tool.name, 0)) for tool in self.tools]
+        ordered = sorted(self.tools, key=lambda tool: not tool.awaits_review)
+        return [(tool, counts.get(tool.name, 0)) for tool in ordered]
 
 
 def standings() -> list[Standing]:
-    return [Standing(server) for server in Server.objects.prefetch_related("tools")]
+    """Returns every server, those that need an admin first."""
+    found = map(Standing, Server.objects.prefetch_related("tools"))
+    return sorted(found, key=lambda each: (each.server.health == "healthy", not each.to_review))
 
 
 def find_server(server_name: str) -> Server:

@@ -61,7 +61,7 @@ def _scope_groups(registry: Registry) -> dict[str, list[Box]]:
     groups: dict[str, list[Box]] = {}
     for scope in registry.scopes:
         server, colon, category = scope.partition(":")
-        note = f"{counts[scope]} tool{pluralize(counts[scope])}" + ", paid" * (scope in spending)
+        note = f"{counts[scope]} tool{pluralize(counts[scope])}" + ", priced" * (scope in spending)
         if colon:
             groups.setdefault(server, []).append(Box(scope, category, note))
     return groups

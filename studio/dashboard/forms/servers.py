@@ -17,6 +17,7 @@ from studio.dashboard.forms.secrets import SecretInput
 from studio.dashboard.pages import Request, actor_of
 from studio.flows import server_tools, servers
 from studio.servers import config_files
+from studio.servers.differences import has_invisible
 from studio.servers.models import HIGHEST_PRICE, Auth, Server, ServerTool
 
 
@@ -128,8 +129,9 @@ class ReviewForm(EffectsForm, ActionForm):
     def __init__(self, request: Request, server: Server) -> None:
         self.server = server
         self.pending = [tool for tool in server.tools.all() if tool.awaits_review]
-        # One that has become less safe takes a tick of its own.
-        super().__init__(request, {"tools": [t.name for t in self.pending if not t.is_less_safe]})
+        # A doubtful one takes a tick of its own.
+        plain = (t for t in self.pending if not (t.is_less_safe or has_invisible(t.offered)))
+        super().__init__(request, {"tools": [tool.name for tool in plain]})
         offer(self.fields["tools"], [(tool.name, tool.name) for tool in self.pending])
 
     def shows(self) -> object:

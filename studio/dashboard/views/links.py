@@ -1,5 +1,9 @@
 """A person's own accounts at servers: linking and unlinking them."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from csp.decorators import csp_replace
 from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseRedirect
@@ -15,6 +19,19 @@ from studio.errors import Refusal
 from studio.flows import server_links
 from studio.servers.models import Auth, Link, Server
 from studio.settings.origins import origin_of
+
+# Each waits for another server on a thread, and the pages need the rest of those.
+_waiting_for_servers = threading.BoundedSemaphore(6)
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    if not _waiting_for_servers.acquire(timeout=2):
+        raise Refusal("Many accounts are being linked just now. Try again in a moment.")
+    try:
+        yield
+    finally:
+        _waiting_for_servers.release()
 
 
 def _linkable(request: Request) -> dict[str, tuple[Server, Link | None]]:
@@ -57,7 +74,7 @@ def link(request: Request, server_name: str) -> HttpResponse:
         identity=server.pk,
     )
     if form.is_valid():
-        with form.showing_refusals():
+        with form.showing_refusals(), _turn():
             if by_oauth:
                 ours = base_url(request.get_host())
                 return HttpResponseRedirect(
@@ -94,6 +111,7 @@ def unlink(request: Request, server_name: str) -> HttpResponse:
         identity=[server.pk, earlier and earlier.linked_at],
     )
     if form.is_valid():
-        server_links.unlink(actor_of(request), request.user, server)
-        return form.done(f"Unlinked your {server.name} account.")
+        with form.showing_refusals(), _turn():
+            server_links.unlink(actor_of(request), request.user, server)
+            return form.done(f"Unlinked your {server.name} account.")
     return form.response(section="connections")
