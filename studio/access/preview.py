@@ -15,8 +15,8 @@ from studio.credentials.limits import Limits
 from studio.credentials.principal import Principal
 from studio.reasons import Reason
 
-# JSON of real servers' tools comes to about this many bytes a token.
-_BYTES_A_TOKEN = 4
+# Four real lists of tools came to between 4.5 and 4.8 with the cl100k tokenizer.
+_BYTES_A_TOKEN = 4.6
 
 
 # Bounded, since callers choose the narrowing.
