@@ -79,7 +79,7 @@ on("change", "[data-largest]", (input) => {
 // A live form's values go into the URL, where a secret pasted by mistake must not.
 on("htmx:configRequest", "form[data-live]", (form, { detail }) => {
   for (const { name, value } of form.querySelectorAll("[type=text], textarea")) {
-    detail.parameters[name] = value.replace(/(st[kars]_)(?=[\w-]*(?:[A-Z]|[a-z0-9]{16}))[\w-]{20,}/g, "$1…");
+    detail.parameters[name] = value.replace(/(st[karms]_)(?=[\w-]*(?:[A-Z]|[a-z0-9]{16}))[\w-]{20,}/g, "$1…");
   }
 });
 

@@ -46,9 +46,15 @@ class Reason(StrEnum):
     EXPIRED = "expired", "The credential has expired", _Stage.ADMISSION
     REVOKED = "revoked", "The credential was revoked", _Stage.ADMISSION
     INACTIVE = "inactive", "The owner is deactivated", _Stage.ADMISSION
+    ENDED = "ended", "The owner's account has reached its end date", _Stage.ADMISSION
     PAUSED_BY_OWNER = (
         "paused_by_owner",
         "The credential is paused. Its owner can resume it",
+        _Stage.ADMISSION,
+    )
+    PAUSED_BY_LEAD = (
+        "paused_by_lead",
+        "The credential is paused. The team's lead or an admin can resume it",
         _Stage.ADMISSION,
     )
     PAUSED_BY_ADMIN = (
@@ -89,6 +95,7 @@ class Reason(StrEnum):
     MODEL = "model", "The model is unknown or not allowed", _Stage.DECISION
     CREDITS = "credits", "Too few credits", _Stage.DECISION
     BUDGET = "budget", "The budget is spent", _Stage.DECISION
+    TEAM_CAP = "team_cap", "The team's monthly cap is reached", _Stage.DECISION
     STORAGE = "storage", "The storage quota is full", _Stage.DECISION, 507
     FORBIDDEN = "forbidden", "Not permitted", _Stage.DECISION
 

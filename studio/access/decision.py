@@ -36,7 +36,9 @@ def _denial_for_good(principal: Principal, tool: ToolSpec) -> Denial | None:
     if principal.ended:
         return Denial(principal.ended, f"{principal.ended.explanation}.")
     if principal.ceiling is not None and tool.scope not in principal.ceiling:
-        return Denial(Reason.CEILING, f"An admin has not allowed the owner the {tool.scope} scope.")
+        return Denial(
+            Reason.CEILING, principal.bounds.forbidding("scopes", f"the {tool.scope} scope")
+        )
     return Denial(Reason.TOOL_CHANGED, tool.unavailable) if tool.unavailable else None
 
 

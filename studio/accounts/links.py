@@ -10,6 +10,7 @@ from django.utils.http import base36_to_int, int_to_base36
 from studio.accounts.models import User, new_salt
 from studio.accounts.permissions import Actor, Permission
 from studio.core.public_url import base_url
+from studio.errors import Refusal
 
 SETUP_LIFETIME = timedelta(hours=1)
 
@@ -41,6 +42,8 @@ class _PasswordTokens(PasswordResetTokenGenerator):
 
 def password_link(actor: Actor, user: User, host: str = "") -> str:
     actor.require(Permission.MANAGE_PEOPLE)
+    if user.is_service:
+        raise Refusal(f"{user.email} is a service account, which cannot sign in.")
     token = f"{int_to_base36(user.pk)}-{_PasswordTokens().make_token(user)}"
     return f"{base_url(host)}/welcome?token={token}"
 
@@ -52,5 +55,5 @@ def password_link_user(token: str) -> User | None:
         user_id = base36_to_int(encoded_id)
     except ValueError:
         return None
-    user = User.objects.filter(pk=user_id, is_active=True).first()
+    user = User.objects.filter(pk=user_id, is_active=True, is_service=False).first()
     return user if _PasswordTokens().check_token(user, proof) else None

@@ -26,6 +26,9 @@ _CALL_FIELDS = (
     "reason",
     "duration_ms",
     "address",
+    "generation_id",
+    "model_id",
+    "credits",
 )
 _TALLY_FIELDS = ("credential_id", "name", "day", "count", "first_at", "last_at")
 

@@ -38,6 +38,12 @@ class CallRecord:
     tool: str = ""
     reason: Reason | None = None
     uses: set[str] = field(default_factory=set)
+    generation_id: str | None = None
+    model_id: str | None = None
+    credits: int | None = None
+
+    def about(self, generation_id: object, model_id: str) -> None:
+        self.generation_id, self.model_id = str(generation_id), model_id
 
     @property
     def outcome(self) -> Outcome:
@@ -110,6 +116,9 @@ def _rows(batch: list[CallRecord], uses: Times, refusals: Times) -> Iterator[tup
                 reason or "",
                 int(entry.seconds * 1e5) / 100,
                 entry.address,
+                entry.generation_id,
+                entry.model_id,
+                entry.credits,
             )
 
 

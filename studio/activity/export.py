@@ -1,9 +1,7 @@
 """Streams events and calls as CSV or JSON Lines, in constant memory."""
 
-import csv
 import heapq
-import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -11,10 +9,12 @@ import orjson
 from django.db.models import F, QuerySet, Value
 
 from studio.activity.models import Call, Event
+from studio.core.spreadsheets import csv_lines
 
 COLUMNS = (
     *("at", "kind", "person", "subject", "action", "outcome", "reason"),
     *("duration_ms", "actor", "address", "summary", "credential_name"),
+    *("model", "credits", "generation"),
 )
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
 _PAGE = 2000
@@ -47,7 +47,9 @@ def rows(events: QuerySet[Event], calls: QuerySet[Call], names_of: Names) -> Ite
     )
     call_rows = calls.values(
         *shared,
-        *("outcome", "reason", "duration_ms"),
+        *("outcome", "reason", "duration_ms", "credits"),
+        model=F("model_id"),
+        generation=F("generation_id"),
         person=person,
         kind=Value("call"),
         subject=F("credential_id"),
@@ -57,24 +59,11 @@ def rows(events: QuerySet[Event], calls: QuerySet[Call], names_of: Names) -> Ite
     return heapq.merge(*pages, key=lambda row: row["at"])
 
 
-def _as_text_cell(value: object) -> object:
-    """Prefixes an apostrophe to text that a spreadsheet would otherwise run as a formula."""
-    starts_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if starts_formula else value
-
-
-def _csv(lines: Iterable[Iterable[object]]) -> bytes:
-    buffer = io.StringIO()
-    # Quote every cell, or a spreadsheet that splits on semicolons would split inside them.
-    csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_as_text_cell, line) for line in lines)
-    return buffer.getvalue().encode()
-
-
 def stream(source: Iterator[Row], file_format: str) -> Iterator[bytes]:
     if file_format == "csv":
-        yield _csv([COLUMNS])
+        yield csv_lines([COLUMNS])
     while page := list(islice(source, _PAGE)):
         if file_format == "csv":
-            yield _csv(row.values() for row in page)
+            yield csv_lines(row.values() for row in page)
         else:
             yield b"".join(orjson.dumps(row) + b"\n" for row in page)

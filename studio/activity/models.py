@@ -56,6 +56,10 @@ class Call(models.Model):
     outcome = models.CharField(max_length=8, choices=Outcome.choices())
     reason = models.CharField(max_length=24, blank=True)
     duration_ms = models.FloatField()
+    generation_id = models.CharField(max_length=36, null=True)  # noqa: DJ001
+    model_id = models.CharField(max_length=60, null=True)  # noqa: DJ001
+    # What the call held for a generation, or spent on a server's tool.
+    credits = models.PositiveIntegerField(null=True)
     address = models.CharField(max_length=45, blank=True)
 
     class Meta:

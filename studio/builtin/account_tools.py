@@ -68,8 +68,8 @@ def _describe(listing: catalog.Listing) -> Json:
     result={"models": list_of(_MODEL)},
 )
 async def list_models(call: ToolCall, arguments: Arguments) -> Json:
-    limits = call.principal.limits
-    return {"models": await in_thread(lambda: list(map(_describe, catalog.offered(limits))))}
+    principal = call.principal
+    return {"models": await in_thread(lambda: list(map(_describe, catalog.offered(principal))))}
 
 
 @tool(

@@ -35,6 +35,7 @@ def _to_act_on(call: ToolCall, generation_id: UUID) -> Generation:
     own = generation.credential_id == call.principal.credential_id
     if not (own or call.may_use("get_generation")):
         raise queries.NotFound
+    call.log.about(generation.pk, generation.model_id)
     return generation
 
 
@@ -49,11 +50,14 @@ def _order(call: ToolCall, arguments: GenerateArguments) -> Generation:
     )
     if earlier := create.earlier_result(buyer):
         return earlier
-    listing = catalog.find(arguments.model_id, principal.limits)
+    listing = catalog.find(arguments.model_id, principal)
     if source := arguments.source_id:
         image = create.output_as_input(_to_act_on(call, source))
-        return create.start(buyer, listing, order, image)
-    return create.start(buyer, listing, order, will_upload=arguments.will_upload)
+        generation = create.start(buyer, listing, order, image)
+    else:
+        generation = create.start(buyer, listing, order, will_upload=arguments.will_upload)
+    call.log.credits = generation.credits
+    return generation
 
 
 def _order_and_explain(call: ToolCall, arguments: GenerateArguments) -> Generation:
@@ -63,7 +67,7 @@ def _order_and_explain(call: ToolCall, arguments: GenerateArguments) -> Generati
     except Refusal as refusal:
         more = ""
         if isinstance(refusal, catalog.NoSuchModel) and call.sees("list_models"):
-            ids = [listing.model.pk for listing in catalog.offered(call.principal.limits)]
+            ids = [listing.model.pk for listing in catalog.offered(call.principal)]
             more = f" Choose from: {', '.join(ids) or 'none'}."
         elif isinstance(refusal, TooFewCredits) and call.sees("get_credits"):
             more = f" The balance is {refusal.balance}."
@@ -107,6 +111,7 @@ async def generate(call: ToolCall, arguments: GenerateArguments) -> Json:
     work = partial(_order_and_explain, call, arguments)
     async with _turn_to_decode(call, "generate") if arguments.source_id else nullcontext():
         generation = await write_in_thread(work, call.principal.owner_id)
+    call.log.about(generation.pk, generation.model_id)
     reserved = generation.status == Status.RESERVED
     return (
         await _outcome(call, generation, arguments.wait)

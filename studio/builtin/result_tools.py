@@ -42,6 +42,12 @@ _CUT_PROMPT = {"prompt": TEXT, "promptTruncated": FLAG}
 AFTER_WAIT_SCHEMA = _SUMMARY | signed_links.DOWNLOAD_SCHEMA | {"timedOut": FLAG}
 
 
+def _find(call: ToolCall, arguments: OneGeneration) -> Generation:
+    generation = queries.find(call.principal.owner_id, arguments.generation_id)
+    call.log.about(generation.pk, generation.model_id)
+    return generation
+
+
 def seed_of(generation: Generation) -> Json:
     """Returns `seed` as a number, or nothing. An option that an admin offers is stored as text."""
     with suppress(KeyError, ValueError):
@@ -118,9 +124,7 @@ async def wait(call: ToolCall, generation: Generation, seconds: float) -> Json:
     result=_SUMMARY | signed_links.DOWNLOAD_SCHEMA | {"prompt": TEXT},
 )
 async def get_generation(call: ToolCall, arguments: OneGeneration) -> Json:
-    generation = await in_thread(
-        lambda: queries.find(call.principal.owner_id, arguments.generation_id)
-    )
+    generation = await in_thread(partial(_find, call, arguments))
     return _state(call, generation) | {"prompt": generation.prompt}
 
 
@@ -141,14 +145,12 @@ class WaitArguments(OneGeneration):
     may_wait=True,
 )
 async def wait_generation(call: ToolCall, arguments: WaitArguments) -> Json:
-    generation = await in_thread(
-        lambda: queries.find(call.principal.owner_id, arguments.generation_id)
-    )
+    generation = await in_thread(partial(_find, call, arguments))
     return await wait(call, generation, arguments.timeout_seconds) | _cut(generation.prompt)
 
 
 def _download(call: ToolCall, arguments: OneGeneration) -> list[Json]:
-    generation = queries.find(call.principal.owner_id, arguments.generation_id)
+    generation = _find(call, arguments)
     create.require_output(generation)
     facts = {"generationId": str(generation.pk), "outputBytes": generation.output_bytes}
     blocks = [facts | signed_links.download(call, generation)]

@@ -7,7 +7,21 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError
 
 from studio import __version__
-from studio.cli import activity, fonts, keys, models, operations, people, preview, servers, serving
+from studio.cli import (
+    activity,
+    api_tokens,
+    credits,
+    fonts,
+    keys,
+    models,
+    operations,
+    people,
+    preview,
+    servers,
+    serving,
+    settings,
+    teams,
+)
 from studio.core.logs import redact
 from studio.errors import Refusal
 
@@ -17,7 +31,11 @@ from studio.errors import Refusal
         serving.serve,
         serving.worker,
         people.user,
-        people.credits,
+        teams.team,
+        credits.credits,
+        credits.spend,
+        api_tokens.token,
+        settings.settings,
         keys.key,
         preview.preview,
         servers.server,

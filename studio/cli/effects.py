@@ -1,44 +1,45 @@
-"""Makes a change, or only tries it, and prints which credentials gain or lose tools by it."""
+"""Makes a change, or only tries it, and prints what it does to live credentials."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from studio.cli.output import show, table
 from studio.core.text import some_of
 
+if TYPE_CHECKING:
+    from studio.credentials.models import CredentialQuerySet
+
 dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Change nothing, and show who would gain or lose tools."
+    "--dry-run", is_flag=True, help="Change nothing, and show the effect on live credentials."
 )
 
 
 def apply_and_show(
-    change: Callable[[], None],
-    scopes: Iterable[str],
+    change: Callable[[], object],
+    touched: "CredentialQuerySet",
     record: Callable[[], dict[str, Any]],
     done: str,
     *,
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """`scopes` are those that the change can touch."""
-    from studio.access import impact
+    from studio.flows import impact
 
-    effects = impact.effects_of(change, impact.holding(scopes))
+    effects = impact.effects_of(change, touched)
     if not dry_run:
         change()
     lines = ["Nothing was changed." if dry_run else done]
-    if effects:
-        rows = [
-            (
-                e.credential_id,
-                *(some_of(n) or "-" for n in (e.gains, e.loses, e.repriced, e.used_lately)),
-            )
-            for e in effects
-        ]
-        lines.append(table([("CREDENTIAL", "GAINS", "LOSES", "NEW PRICE", "USED LATELY"), *rows]))
-    elif dry_run:
-        lines.append("No live credential would gain or lose a tool.")
-    show(as_json, record() | {"effects": [asdict(effect) for effect in effects]}, "\n".join(lines))
+    lines.append(
+        table(
+            (effect.credential_id, label.lower(), some_of(names))
+            for effect in effects
+            for label, names in effect.in_words().items()
+        )
+    )
+    if dry_run and not effects:
+        lines.append("It would affect no live credential.")
+    text = "\n".join(filter(None, lines))
+    show(as_json, record() | {"effects": [asdict(effect) for effect in effects]}, text)

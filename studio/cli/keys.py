@@ -35,10 +35,17 @@ def _records(**conditions: object) -> Iterator[dict[str, Any]]:
 
     found = Credential.objects.filter(**conditions).order_by("-created_at")
     shown = ("id", "name", "user", "fragment", *LIMIT_FIELDS, "created_at", "expires_at")
-    named = found.annotate(user=F("owner__email"), owner_active=F("owner__is_active"))
-    for record in named.values(*shown, "revoked_at", "owner_active", "paused_by").iterator():
+    named = found.annotate(
+        user=F("owner__email"), owner_active=F("owner__is_active"), ends_at=F("owner__ends_at")
+    )
+    for record in named.values(
+        *shown, "revoked_at", "owner_active", "ends_at", "paused_by"
+    ).iterator():
         ended = why_ended(
-            record.pop("revoked_at"), record["expires_at"], record.pop("owner_active")
+            record.pop("revoked_at"),
+            record["expires_at"],
+            record.pop("owner_active"),
+            record.pop("ends_at"),
         )
         paused = record.pop("paused_by")
         yield record | {"status": ended or ("paused" if paused else "active")}
@@ -65,7 +72,9 @@ def key() -> None:
 
 
 @key.command()
-@click.option("--user", "email", required=True, metavar="EMAIL", help="Its owner.")
+@click.option(
+    "--user", "email", required=True, metavar="EMAIL", help="Or a service account's name."
+)
 @click.option("--name", required=True)
 @click.option(
     "--scopes", required=True, metavar="A,B", help="Such as models, read, generate or github:read."
@@ -80,6 +89,9 @@ def key() -> None:
 @click.option("--rate-limit", type=int, help="Requests a minute.  [default: STUDIO_RATE_LIMIT]")
 @click.option("--expires-in-days", type=int, help="[default: 90]")
 @click.option("--allow-ip", metavar="CIDR,…", multiple=True, help="Only from these addresses.")
+@click.option(
+    "--oauth-client", is_flag=True, help="For a service account: client credentials, and no key."
+)
 @json_option
 def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **given: Any) -> None:
     """Issue a key and print it, once."""
@@ -88,7 +100,7 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
     from studio.core.fields import split_words
     from studio.credentials import addresses
     from studio.credentials.limits import Limits, Period
-    from studio.flows import keys, people
+    from studio.flows import keys, people, service_clients
 
     if given["budget_period"] and given["budget"] is None:
         raise Refusal("--budget-period needs --budget.")
@@ -105,8 +117,17 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
         addresses=allowed,
         new_tools=given["new_tools"],
     )
-    issued = keys.issue(COMMAND_LINE, people.find(email), name, limits, expires_in_days)
-    _show_issued(issued, as_json)
+    wanted = (COMMAND_LINE, people.find(email), name, limits, expires_in_days)
+    if not given["oauth_client"]:
+        _show_issued(keys.issue(*wanted), as_json)
+        return
+    credential, client_id, secret = service_clients.register(*wanted)
+    show(
+        as_json,
+        _record(credential) | {"client_id": client_id, "client_secret": secret},
+        f"{credential.pk} expires on {credential.expires_at:%Y-%m-%d}. This is the only time that "
+        f"its secret is shown:\nClient id: {client_id}\nClient secret: {secret}",
+    )
 
 
 @key.command("add-tools")

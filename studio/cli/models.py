@@ -1,17 +1,20 @@
 """`studio model`."""
 
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from studio.cli.output import json_option, show, table
 from studio.cli.startup import prepare
-from studio.errors import Refusal
+from studio.errors import Refusal, quoted
+
+if TYPE_CHECKING:
+    from studio.generations.models import MediaModel
 
 
 @click.group()
 def model() -> None:
-    """Add and list models."""
+    """Add, change and remove models."""
 
 
 @model.command()
@@ -133,3 +136,68 @@ def list_models(as_json: bool) -> None:
     ]
     rows = [list(record.values()) for record in records]
     show(as_json, records, table([["ID", "ENGINE", "CREDITS", "STATUS"], *rows]))
+
+
+def _stored(model_id: str) -> "MediaModel":
+    from studio.generations.models import MediaModel
+
+    found = MediaModel.objects.filter(pk=model_id.strip().lower()).first()
+    if found is None:
+        raise Refusal(f"No model has the id {quoted(model_id)}. See `studio model list`.")
+    return found
+
+
+@model.command("set")
+@click.argument("model_id", metavar="ID")
+@click.option("--enable/--disable", "enabled", default=None, help="Whether it is offered.")
+@click.option("--credits", type=int, help="Its price.")
+@click.option("--name")
+@click.option("--description")
+@click.option("--url", help="Another host clears its secret, unless you give one too.")
+@click.option("--remote-model")
+@click.option("--secret-env", metavar="VAR", help="The variable that holds its secret.")
+@click.option("--auth", type=click.Choice(["bearer", "api-key", "basic"]))
+@click.option("--input-image", type=click.Choice(["none", "optional", "required"]))
+@click.option("--sizes", metavar="WxH,…")
+@click.option("--prompt-limit", type=int)
+@click.option("--concurrency", type=int)
+@click.option("--time-limit", type=int, help="In seconds.")
+@json_option
+def set_model(model_id: str, secret_env: str | None, as_json: bool, **columns: Any) -> None:
+    """Change a model, or turn it on or off. Jobs that are held keep their price."""
+    prepare()
+    from django.db import transaction
+
+    from studio.accounts.permissions import COMMAND_LINE
+    from studio.generations import catalog
+    from studio.generations.engines import choices
+
+    before, changed = _stored(model_id), _stored(model_id)
+    for column, value in columns.items():
+        if value is not None:
+            setattr(changed, column, choices.parse_sizes(value) if column == "sizes" else value)
+    cleared = catalog.secrets_cleared(before, changed, secret_env or "")
+    with transaction.atomic():
+        catalog.save(COMMAND_LINE, changed, as_read=before)
+        # Afterwards, since saving under another host clears the secret.
+        if secret_env is not None:
+            changed.encrypted_secret, changed.secret_env = "", secret_env
+            catalog.save(COMMAND_LINE, changed)
+    record = {"id": changed.pk, "credits": changed.credits, "enabled": changed.enabled}
+    text = f"Saved {changed.pk}" + "".join(f", and cleared {each}" for each in cleared)
+    show(as_json, record | {"cleared": cleared}, f"{text}.")
+
+
+@model.command()
+@click.argument("model_id", metavar="ID")
+@json_option
+def remove(model_id: str, as_json: bool) -> None:
+    """Remove a model, with its settings and secret. What it generated stays."""
+    prepare()
+    from studio.accounts.permissions import COMMAND_LINE
+    from studio.generations import catalog
+
+    found = _stored(model_id)
+    removed = found.pk
+    catalog.remove(COMMAND_LINE, found)
+    show(as_json, {"id": removed}, f"Removed {removed}.")

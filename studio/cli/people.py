@@ -1,12 +1,15 @@
-"""`studio user` and `studio credits`."""
+"""`studio user`."""
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from studio.cli.output import json_option, show
+from studio.cli.effects import apply_and_show, dry_run_option
+from studio.cli.output import json_option, show, table
+from studio.cli.rule_options import inherit_option, rule_options, take_rules
 from studio.cli.startup import prepare
+from studio.cli.teams import team_or_none
 
 if TYPE_CHECKING:
     from studio.accounts.models import User
@@ -30,34 +33,141 @@ def _mail_link(person: "User", link: str) -> bool:
 
 @click.group()
 def user() -> None:
-    """Add and deactivate people."""
+    """Add, change and deactivate people and service accounts."""
+
+
+def _record(person: "User") -> dict[str, Any]:
+    from studio.accounts.models import Policy, User
+    from studio.ops import records
+
+    return records.of_person(User.objects.get(pk=person.pk), Policy.current())
 
 
 @user.command()
-@click.argument("email")
+@click.argument("email", metavar="EMAIL|NAME")
 @click.option("--admin", is_flag=True, help="Make them an admin.")
-@click.option("--credits", type=click.IntRange(0), default=100, show_default=True)
+@click.option("--service", is_flag=True, help="An account that has a name and cannot sign in.")
+@click.option("--team", default="", metavar="NAME")
+@click.option("--credits", type=click.IntRange(0), help="[default: 100, or their allowance]")
 @click.option("--password-stdin", is_flag=True, help="Read their password from standard input.")
 @json_option
-def create(email: str, admin: bool, credits: int, password_stdin: bool, as_json: bool) -> None:
+def create(
+    email: str, admin: bool, service: bool, password_stdin: bool, as_json: bool, **start: Any
+) -> None:
     """Add a person. Without a password, print a link with which they set one."""
+    if service and (admin or password_stdin):
+        raise click.UsageError("A service account has no password, and cannot be an admin.")
     prepare()
     from studio.accounts.links import password_link
     from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import people
 
-    password = None
+    password, start["team"] = None, team_or_none(start["team"])
     if password_stdin:
         password = sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
-    person = people.create(COMMAND_LINE, email, password=password, admin=admin, credits=credits)
-    link = None if password_stdin else password_link(COMMAND_LINE, person)
-    mailed = link is not None and _mail_link(person, link)
-    text = f"Added {person.email} with {credits:,} credits."
+    if service:
+        person = people.create_service(COMMAND_LINE, email, **start)
+    else:
+        person = people.create(COMMAND_LINE, email, password=password, admin=admin, **start)
+    link = None if password_stdin or service else password_link(COMMAND_LINE, person)
+    mailed, record = link is not None and _mail_link(person, link), _record(person)
+    text = f"Added {person.email} with {record['balance']:,} credits."
     show(
         as_json,
-        {"email": person.email, "admin": admin, "credits": credits, "link": link, "mailed": mailed},
+        record | {"credits": record["balance"], "link": link, "mailed": mailed},
         f"{text} They set their password here, within 7 days:\n{link}" if link else text,
     )
+
+
+@user.command("set")
+@click.argument("email")
+@click.option("--team", metavar="NAME|none")
+@click.option("--lead/--no-lead", "is_lead", default=None, help="Whether they lead their team.")
+@click.option("--admin/--no-admin", default=None)
+@click.option("--ends", metavar="DATE|never", help="Their last day, in UTC.")
+@rule_options
+@inherit_option
+@dry_run_option
+@json_option
+def set_user(email: str, admin: bool | None, dry_run: bool, as_json: bool, **options: Any) -> None:
+    """Change a person's team, role, rules or end date, from their next request."""
+    prepare()
+    from django.db import transaction
+
+    from studio.accounts.permissions import COMMAND_LINE
+    from studio.flows import membership, people
+
+    person, rules = people.find(email), take_rules(options)
+    columns = {name: value for name, value in options.items() if value is not None}
+    if "team" in columns:
+        columns["team"] = team_or_none(columns["team"])
+    if "ends" in columns:
+        columns["ends_at"] = membership.parse_end(columns.pop("ends"))
+
+    @transaction.atomic
+    def change() -> None:
+        membership.change(COMMAND_LINE, person, rules, **columns)
+        if admin is not None and admin != person.is_admin:
+            people.set_admin(COMMAND_LINE, people.find(email), admin)
+
+    touched, done = person.credentials.live(), f"Saved {person.email}."
+    apply_and_show(change, touched, lambda: _record(person), done, dry_run=dry_run, as_json=as_json)
+
+
+@user.command("list")
+@click.option("--team", metavar="NAME|none", help="Only this team's.")
+@json_option
+def list_users(team: str | None, as_json: bool) -> None:
+    """List people and service accounts."""
+    prepare()
+    from studio.accounts.models import Policy, User
+    from studio.ops import records
+
+    found, policy = (
+        User.objects.select_related("account", "team").order_by("email"),
+        Policy.current(),
+    )
+    found = found if team is None else found.filter(team=team_or_none(team))
+    listed = [records.of_person(person, policy) for person in found]
+    rows = [
+        (
+            *(r["email"], r["team"] or "-", r["balance"]),
+            ",".join(role for role in ("admin", "lead", "service") if r[role]) or "member",
+            "deactivated" if not r["active"] else f"until {r['ends']}" if r["ends"] else "active",
+        )
+        for r in listed
+    ]
+    heading = ("EMAIL", "TEAM", "BALANCE", "ROLE", "STATUS")
+    show(as_json, listed, table([heading, *rows]) if rows else "Nobody yet.")
+
+
+@user.command()
+@click.argument("email")
+@json_option
+def reactivate(email: str, as_json: bool) -> None:
+    """Open a person's account again. Their old credentials stay revoked."""
+    prepare()
+    from studio.accounts.permissions import COMMAND_LINE
+    from studio.flows import people
+
+    people.reactivate(COMMAND_LINE, person := people.find(email))
+    show(as_json, _record(person), f"{person.email} is active.")
+
+
+@user.command("hand-over")
+@click.argument("email")
+@click.option("--to", required=True, metavar="EMAIL", help="Who gets them.")
+@json_option
+def hand_over(email: str, to: str, as_json: bool) -> None:
+    """Move a deactivated person's generations and balance to someone else."""
+    prepare()
+    from studio.accounts.permissions import COMMAND_LINE
+    from studio.flows import membership, people
+
+    leaver, heir = people.find(email), people.find(to)
+    count, credits = membership.hand_over(COMMAND_LINE, leaver, heir)
+    record = {"email": leaver.email, "to": heir.email, "generations": count, "credits": credits}
+    show(as_json, record, f"Handed to {heir.email}: generations {count:,}, credits {credits:,}.")
 
 
 @user.command()
@@ -71,7 +181,7 @@ def deactivate(email: str, as_json: bool) -> None:
 
     person = people.find(email)
     people.deactivate(COMMAND_LINE, person)
-    show(as_json, {"email": person.email, "active": False}, f"Deactivated {person.email}.")
+    show(as_json, _record(person), f"Deactivated {person.email}.")
 
 
 @user.command()
@@ -91,43 +201,3 @@ def reset(email: str, second_factor: bool, as_json: bool) -> None:
         people.reset_second_factor(COMMAND_LINE, person)
     link = password_link(COMMAND_LINE, person)
     show(as_json, {"email": person.email, "link": link, "mailed": _mail_link(person, link)}, link)
-
-
-@click.group()
-def credits() -> None:
-    """Grant credits, or take them back."""
-
-
-@credits.command(context_settings={"ignore_unknown_options": True})
-@click.argument("email")
-@click.argument("amount", metavar="N", type=int)
-@json_option
-def grant(email: str, amount: int, as_json: bool) -> None:
-    """Add N credits to a person's balance."""
-    prepare()
-    from studio.accounts.permissions import COMMAND_LINE
-    from studio.flows import people
-    from studio.ledger import grants
-
-    person = people.find(email)
-    balance = grants.grant(COMMAND_LINE, person.pk, amount).balance_after
-    record = {"email": person.email, "granted": amount, "balance": balance}
-    show(as_json, record, f"{person.email} now has {balance:,} credits.")
-
-
-@credits.command(context_settings={"ignore_unknown_options": True})
-@click.argument("email")
-@click.argument("amount", metavar="N", type=int)
-@click.option("--reason", default="", help="Shown in their ledger.")
-@json_option
-def correct(email: str, amount: int, reason: str, as_json: bool) -> None:
-    """Take back N credits that were granted by mistake."""
-    prepare()
-    from studio.accounts.permissions import COMMAND_LINE
-    from studio.flows import people
-    from studio.ledger import grants
-
-    person = people.find(email)
-    balance = grants.correct(COMMAND_LINE, person.pk, amount, reason).balance_after
-    record = {"email": person.email, "taken_back": amount, "balance": balance}
-    show(as_json, record, f"{person.email} now has {balance:,} credits.")

@@ -217,7 +217,7 @@ def accept(name: str, tools: str | None, for_everyone: bool, dry_run: bool, as_j
     from studio.accounts.models import Policy, User
     from studio.accounts.permissions import COMMAND_LINE
     from studio.core.fields import split_words
-    from studio.flows import server_tools
+    from studio.flows import impact, server_tools
 
     chosen = [tool for tool in found.tools.all() if tool.awaits_review]
     if tools is not None:
@@ -227,13 +227,14 @@ def accept(name: str, tools: str | None, for_everyone: bool, dry_run: bool, as_j
     text = f"Accepted {len(chosen):,} tool{'s' * (len(chosen) != 1)} of {found.name}."
     if for_everyone:
         text += f" The default ceiling has {', '.join(found.scopes)}."
-        if own := User.objects.filter(has_own_ceiling=True, is_active=True).count():
-            text += f" It does not hold for the {own:,} with a ceiling of their own."
+        active = User.objects.filter(is_active=True)
+        if own := sum("scopes" in (*each.own_rules, *each.rules_from_team) for each in active):
+            text += f" It does not hold for the {own:,} with their own ceiling or their team's."
     elif not set(found.scopes) & set(Policy.current().default_ceiling):
         text += " Put its scopes in a person's ceiling, or run this again with --for-everyone."
     apply_and_show(
         lambda: server_tools.accept(COMMAND_LINE, found, chosen, for_everyone),
-        found.scopes,
+        impact.holding(found.scopes),
         lambda: _record(found),
         text,
         dry_run=dry_run,
@@ -253,13 +254,13 @@ def set_tool(name: str, tool_name: str, dry_run: bool, as_json: bool, **settings
     """Change a tool's category or price, or leave it out."""
     found = _found(name)
     from studio.accounts.permissions import COMMAND_LINE
-    from studio.flows import server_tools
+    from studio.flows import impact, server_tools
 
     [tool] = server_tools.named(found, [tool_name])
     values = {setting: getattr(tool, setting) for setting in settings} | _given(settings)
     apply_and_show(
         lambda: server_tools.change(COMMAND_LINE, tool, **values),
-        found.scopes,
+        impact.holding(found.scopes),
         lambda: _tool_record(found.tools.get(pk=tool.pk)),
         f"Saved {tool.name}.",
         dry_run=dry_run,
@@ -305,11 +306,11 @@ def remove(name: str, dry_run: bool, as_json: bool) -> None:
     """Remove a server, with its secrets, everyone's links to it, and its scopes."""
     found = _found(name)
     from studio.accounts.permissions import COMMAND_LINE
-    from studio.flows import servers
+    from studio.flows import impact, servers
 
     apply_and_show(
         lambda: servers.remove(COMMAND_LINE, found),
-        found.scopes,
+        impact.holding(found.scopes),
         lambda: {"name": found.name},
         f"Removed {found.name}.",
         dry_run=dry_run,

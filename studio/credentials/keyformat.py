@@ -1,4 +1,4 @@
-"""The shape of a key: `stk_`, 256 random bits, and a checksum that lets scanners be sure."""
+"""The shape of a key or API token: a prefix, 256 random bits, and a checksum for scanners."""
 
 import re
 import secrets
@@ -6,7 +6,8 @@ import string
 import zlib
 
 PREFIX = "stk_"
-PATTERN = re.compile(r"stk_[0-9A-Za-z]{49}")
+API_TOKEN_PREFIX = "stm_"  # noqa: S105
+PATTERN = re.compile(r"st[km]_[0-9A-Za-z]{49}")
 _DIGITS = string.digits + string.ascii_uppercase + string.ascii_lowercase
 _CHECKSUM_LENGTH = 6
 _SHOWN = 4
@@ -20,8 +21,8 @@ def _with_checksum(body: str) -> str:
     return body + _base62(zlib.crc32(body.encode()), _CHECKSUM_LENGTH)
 
 
-def new_key() -> str:
-    return _with_checksum(PREFIX + _base62(secrets.randbits(256), 43))
+def new_key(prefix: str = PREFIX) -> str:
+    return _with_checksum(prefix + _base62(secrets.randbits(256), 43))
 
 
 def is_well_formed(key: str) -> bool:

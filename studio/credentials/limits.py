@@ -47,9 +47,6 @@ class Limits:
     def budget_left(self, spent: int) -> int:
         return max(0, (self.budget or 0) - spent)
 
-    def allows_model(self, model_id: str) -> bool:
-        return self.models is None or model_id in self.models
-
     def describe(self) -> str:
         lists = {"tools": self.tools, "models": self.models, "addresses": self.addresses}
         parts = [

@@ -30,6 +30,7 @@ class CredentialKind(db.TextChoices):
 
 class PausedBy(db.TextChoices):
     OWNER = "owner"
+    LEAD = "lead"
     ADMIN = "admin"
     RESTORE = "restore"
 
@@ -39,13 +40,18 @@ def new_id(kind: str) -> str:
 
 
 def why_ended(
-    revoked_at: datetime | None, expires_at: datetime | None, owner_active: bool
+    revoked_at: datetime | None,
+    expires_at: datetime | None,
+    owner_active: bool,
+    owner_ends_at: datetime | None,
 ) -> Reason | None:
     """Returns why a credential has ended for good, if it has. A pause is no end."""
     if revoked_at:
         return Reason.REVOKED
     if expires_at and expires_at <= datetime.now(UTC):
         return Reason.EXPIRED
+    if owner_ends_at and owner_ends_at <= datetime.now(UTC):
+        return Reason.ENDED
     return None if owner_active else Reason.INACTIVE
 
 
@@ -156,7 +162,7 @@ class Credential(db.Model):
 
     @property
     def ended(self) -> Reason | None:
-        return why_ended(self.revoked_at, self.expires_at, self.owner.is_active)
+        return why_ended(self.revoked_at, self.expires_at, self.owner.is_active, self.owner.ends_at)
 
     @property
     def status(self) -> str:
@@ -176,3 +182,40 @@ class KeySecret(db.Model):
     # Set by a rotation or a leak report. Otherwise the secret ends with its credential.
     ends_at = db.DateTimeField(null=True)
     leaked_at = db.DateTimeField(null=True)
+
+
+class ApiTokenQuerySet(db.QuerySet["ApiToken"]):
+    def live(self) -> Self:
+        owner = {"owner__is_admin": True, "owner__is_active": True}
+        live = self.filter(revoked_at=None, expires_at__gt=timezone.now(), **owner)
+        return live.exclude(owner__ends_at__lte=timezone.now())
+
+
+class ApiToken(db.Model):
+    """An admin's token for the management API. It is no credential, and never works at /mcp."""
+
+    id = db.CharField(primary_key=True, max_length=20)
+    owner = db.ForeignKey(settings.AUTH_USER_MODEL, db.PROTECT, related_name="api_tokens")
+    name = db.CharField(max_length=LONGEST_NAME)
+    digest = db.CharField(max_length=64, unique=True)
+    fragment = db.CharField(max_length=16)
+    read_only = db.BooleanField(default=False)
+    created_at = db.DateTimeField(default=timezone.now)
+    expires_at = db.DateTimeField()
+    # To the minute.
+    used_at = db.DateTimeField(null=True)
+    revoked_at = db.DateTimeField(null=True)
+
+    objects: ClassVar = ApiTokenQuerySet.as_manager()
+
+    @property
+    def label(self) -> str:
+        """How events name it."""
+        return f"API token {self.pk} “{self.name}” of {self.owner.email}"[:254]
+
+    @property
+    def status(self) -> str:
+        owner = self.owner
+        return (
+            why_ended(self.revoked_at, self.expires_at, owner.is_active, owner.ends_at) or "active"
+        )

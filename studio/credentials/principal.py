@@ -9,6 +9,7 @@ from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
 from studio.accounts.models import Policy, User
+from studio.accounts.rules import Bounds
 from studio.core.crypto import digest
 from studio.core.fields import Words
 from studio.core.lookups import Lookup
@@ -18,9 +19,11 @@ from studio.reasons import Reason
 
 _COLUMNS = (
     *("id", "owner_id", "owner__ceiling", "owner__linked_servers", "owner__is_active"),
+    *("owner__ends_at", "owner__allowed_models", "owner__team_name", "owner__rules_from_team"),
     *("revoked_at", "expires_at", "paused_by", "tools_as_of"),
     *LIMIT_FIELDS,
 )
+_NO_BOUNDS = Bounds()
 
 
 @dataclass(slots=True)
@@ -38,9 +41,21 @@ class Principal:
     linked: Words | None = None
     # The registry's version when the owner last saw the preview. None if they see it now.
     tools_as_of: int | None = None
+    bounds: Bounds = _NO_BOUNDS
     # Of the secret that was presented, if it was a key.
     key_digest: str = ""
     uses_previous_secret: bool = False
+
+    @property
+    def models(self) -> Words | None:
+        """The models that both its own list and its owner's rule allow. None if any."""
+        own, ruled = self.limits.models, self.bounds.models
+        if own is None or ruled is None:
+            return ruled if own is None else own
+        return tuple(model_id for model_id in own if model_id in ruled)
+
+    def allows_model(self, model_id: str) -> bool:
+        return self.models is None or model_id in self.models
 
     def keep_scopes(self, scopes: Words) -> None:
         if scopes != self.limits.scopes:
@@ -54,7 +69,8 @@ def _pause_reason(paused_by: str) -> Reason | None:
 
 def imagined(owner: User, limits: Limits) -> Principal:
     """Returns the principal of a credential that this person might be issued now."""
-    return Principal(limits, owner.ceiling, owner_id=owner.pk, linked=owner.linked_servers)
+    linked, bounds = owner.linked_servers, Bounds.of(owner)
+    return Principal(limits, owner.ceiling, owner_id=owner.pk, linked=linked, bounds=bounds)
 
 
 def principal_of(credential: Credential) -> Principal:
@@ -113,14 +129,16 @@ def secret_lookup(secrets: QuerySet[Any], digest_column: str, *own_columns: str)
 
 # Most credentials have the same few limits, and a frozen value is slow to build.
 _limits = lru_cache(maxsize=1024)(Limits)
+_bounds = lru_cache(maxsize=1024)(Bounds)
 
 
 def principal_from_row(row: Sequence[Any]) -> Principal:
-    version, credential_id, owner_id, ceiling, linked, active, *standing = row
-    revoked_at, expires_at, paused_by, as_of, *limits = standing
-    ended = why_ended(revoked_at, expires_at, active) or _pause_reason(paused_by)
+    version, credential_id, owner_id, ceiling, linked, active, ends_at = row[:7]
+    revoked_at, expires_at, paused_by, as_of = row[10:14]
+    ended = why_ended(revoked_at, expires_at, active, ends_at) or _pause_reason(paused_by)
+    limits, bounds = _limits(*row[14:]), _bounds(*row[7:10])
     return Principal(
-        _limits(*limits), ceiling, ended, credential_id, owner_id, version, linked, as_of
+        limits, ceiling, ended, credential_id, owner_id, version, linked, as_of, bounds
     )
 
 

@@ -6,6 +6,7 @@ from django.conf import settings
 
 from studio.accounts.models import User
 from studio.accounts.permissions import Actor, Forbidden, Permission
+from studio.accounts.rules import Bounds
 from studio.core.text import one_line
 from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential
@@ -22,16 +23,20 @@ def clean_name(name: str) -> str:
 def lock_owner(owner: User) -> User:
     """Locks a person and returns them as they are now. Refuses one who is deactivated."""
     owner = User.objects.select_for_update(no_key=True).get(pk=owner.pk)
-    if not owner.is_active:
+    if not owner.is_active or owner.has_ended:
         raise Refusal(f"{owner.email} is deactivated.")
     return owner
 
 
 def require_within_ceiling(owner: User, limits: Limits) -> None:
+    bounds = Bounds.of(owner)
     if above := [scope for scope in limits.scopes if scope not in owner.ceiling]:
-        raise Refusal(
-            f"An admin has not allowed {owner.email} the scope {above[0]}.", field="scopes"
-        )
+        words = bounds.forbidding("scopes", f"the scope {above[0]}", owner.email)
+        raise Refusal(words, field="scopes")
+    allowed = owner.allowed_models
+    if barred := [m for m in limits.models or () if allowed is not None and m not in allowed]:
+        words = bounds.forbidding("models", f"the model {barred[0]}", owner.email)
+        raise Refusal(words, field="models")
 
 
 def lock_live(credential: Credential) -> Credential:
@@ -53,8 +58,9 @@ def require_allowed_rate(actor: Actor, limits: Limits) -> None:
 
 
 def require_on_each(actor: Actor, permission: Permission, ids: Sequence[str]) -> None:
-    """Refuses unless the actor has the permission for everyone's, or owns all of these."""
+    """Refuses unless the actor has the permission for the owner of every one of these."""
     if not actor.may(permission):
         actor.require(permission, actor.user_id)
-        if Credential.objects.filter(pk__in=ids).exclude(owner=actor.user).exists():
+        beyond = Credential.objects.exclude(owner__in=actor.people_for(permission))
+        if beyond.filter(pk__in=ids).exists():
             raise Forbidden(permission)

@@ -5,6 +5,7 @@ from typing import Any
 
 from allauth.mfa.utils import is_mfa_enabled
 from django.contrib import messages
+from django.contrib.auth import logout
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import transaction
@@ -60,6 +61,9 @@ class SignInRequired(LoginRequiredMiddleware):
         if not getattr(view_func, "login_required", True):
             return None
         user = request.user
+        if isinstance(user, User) and user.has_ended:
+            logout(request)
+            return errors.message_page("This account is closed", "Its end date has passed.", 403)
         if not isinstance(user, User):
             return detours.detour(request, reverse("account_login"))
         if "%00" in request.META["QUERY_STRING"] and not request.path.startswith("/authorize"):

@@ -17,9 +17,9 @@ from studio.oauth.models import AccessToken, RefreshToken
 # Whole secrets are matched first, since a browser may join pasted lines. A piece under 20
 # characters is not matched: it is too short to help anyone guess the rest.
 _SECRET = re.compile(
-    keyformat.PATTERN.pattern + rf"|st[ar]_[\w-]{{43}}|\bst[kars]_{LOOKS_RANDOM}[\w-]{{20,}}"
+    keyformat.PATTERN.pattern + rf"|st[ar]_[\w-]{{43}}|\bst[karms]_{LOOKS_RANDOM}[\w-]{{20,}}"
 )
-_IDENTIFIER = re.compile(ID_PATTERN.pattern + r"|st[kars]_\S*")
+_IDENTIFIER = re.compile(ID_PATTERN.pattern + r"|st[karms]_\S*")
 _MOST_SECRETS = 100
 _LONGEST_SEARCH = 2500
 

@@ -1,6 +1,7 @@
 """Decides whom an identity provider may sign in."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
@@ -11,6 +12,11 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
 from django.http import HttpRequest
 from django.shortcuts import render
+
+from studio.accounts.models import User
+from studio.accounts.permissions import SINGLE_SIGN_ON
+from studio.errors import Refusal
+from studio.flows import membership, people
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +59,17 @@ class _Statement:
         return _address_in(self.userinfo) or _address_in(self.id_token)
 
     @property
+    def groups(self) -> list[str] | None:
+        """None if the provider has too many to send, as Entra ID does above 200."""
+        name, found = settings.OIDC_GROUPS_CLAIM, []
+        for claims in (self.userinfo, self.id_token):
+            if name in (claims.get("_claim_names") or ()) or claims.get("hasgroups"):
+                return None
+            given = claims.get(name)
+            found += given if isinstance(given, list) else [given]
+        return [group for group in found if isinstance(group, str)]
+
+    @property
     def verdict(self) -> Verdict:
         places = [claims for claims in (self.userinfo, self.id_token) if claims]
         # OpenID Connect Core 5.3.2 requires this check, and django-allauth leaves it out.
@@ -77,8 +94,17 @@ def _turn_away(request: HttpRequest, said: _Statement) -> NoReturn:
     raise ImmediateHttpResponse(render(request, "account/signup_closed.html", context, status=403))
 
 
+def _admit(said: _Statement) -> None:
+    """Adds them, in their team from the start, so that its allowance is what they begin with."""
+    if not User.objects.filter(email=said.address).exists():
+        teams = membership.teams_for(said.groups or ()) if settings.OIDC_GROUPS_CLAIM else []
+        # Another sign-in may have been first. A malformed address is turned away afterwards.
+        with suppress(Refusal):
+            people.create(SINGLE_SIGN_ON, said.address, team=next(iter(teams), None))
+
+
 class SingleSignOnAdapter(DefaultSocialAccountAdapter):
-    """Signs in only people who were invited, by an address that the provider vouches for.
+    """Signs in those who were invited or whose domain is admitted, if the provider vouches.
 
     The address matters the first time. After that, they are known by the provider's `sub`.
     """
@@ -87,6 +113,10 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         said = _Statement.of(sociallogin)
         address = EmailAddress(email=said.address, verified=said.verdict == "verified")
         sociallogin.email_addresses = [address]
+        signing_in = sociallogin.state.get("process", "login") == "login"
+        admitted = said.address.rpartition("@")[2] in settings.OIDC_ADMIT_DOMAINS
+        if signing_in and admitted and address.verified:
+            _admit(said)
         return super().authenticate_by_email(sociallogin)
 
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
@@ -98,6 +128,8 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         if sociallogin.is_existing and not person.is_active:
             closed = get_account_adapter(request).respond_user_inactive(request, person)
             raise ImmediateHttpResponse(closed)
+        if sociallogin.is_existing and settings.OIDC_GROUPS_CLAIM and said.groups is not None:
+            membership.follow_groups(SINGLE_SIGN_ON, person, said.groups)
 
     def is_open_for_signup(self, request: HttpRequest, sociallogin: Any) -> NoReturn:
         _turn_away(request, _Statement.of(sociallogin))

@@ -58,6 +58,8 @@ def _likely_mistake(header: str) -> str:
         return "The Authorization header has no key after Bearer. Is a variable unset?"
     if secret.startswith(tokens.REFRESH_PREFIX):
         return "That is a refresh token. Send the access token."
+    if secret.startswith(keyformat.API_TOKEN_PREFIX):
+        return "That is a token for the management API. Send a key, or sign in with OAuth."
     if keyformat.PREFIX in secret and not keyformat.is_well_formed(secret):
         return "The key is cut short, mistyped, or has extra characters around it."
     return "That key or token is not known here."

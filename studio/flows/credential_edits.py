@@ -64,7 +64,7 @@ def check_narrowing(credential: Credential, limits: Limits, days: int | None) ->
 @transaction.atomic
 def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | None = None) -> None:
     """Replaces its limits with narrower ones. `days` brings its expiry forward."""
-    actor.require(Permission.EDIT_CREDENTIALS, credential.owner_id)
+    actor.require(Permission.NARROW_CREDENTIALS, credential.owner_id)
     credential = lock_live(credential)
     limits = check_narrowing(credential, limits, days)
     changes = asdict(limits)

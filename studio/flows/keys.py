@@ -9,8 +9,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from studio.access import registry
-from studio.accounts.models import Policy, User
+from studio.accounts import rules
+from studio.accounts.models import User
 from studio.accounts.permissions import Actor, Permission
+from studio.accounts.rules import Bounds
 from studio.activity.events import record
 from studio.core.crypto import digest
 from studio.credentials import keyformat, write_guards
@@ -19,6 +21,7 @@ from studio.credentials.models import Credential, CredentialKind, KeySecret, new
 from studio.credentials.write_guards import clean_name, lock_live, lock_owner
 from studio.errors import Outdated, Refusal
 from studio.flows import limit_checks
+from studio.reasons import Reason
 
 DEFAULT_LIFETIME_DAYS = 90
 MOST_LIVE_KEYS = 200
@@ -30,8 +33,26 @@ class Issued(NamedTuple):
     key: str
 
 
-def default_lifetime_days() -> int:
-    return min(DEFAULT_LIFETIME_DAYS, Policy.current().longest_key_days)
+def _longest_days(owner: User) -> int:
+    days: int = rules.in_force(owner)["longest_key_days"].value
+    return days
+
+
+def default_lifetime_days(owner: User) -> int:
+    return min(DEFAULT_LIFETIME_DAYS, _longest_days(owner))
+
+
+def why_no_own_keys(person: User) -> str:
+    """Returns "" if they may issue and rotate their own keys."""
+    if rules.in_force(person)["own_keys"].value:
+        return ""
+    words = Bounds.of(person).forbidding("own_keys", "keys of your own", "you")
+    return f"{words} Connect your assistant by OAuth instead."
+
+
+def _require_may_mint(actor: Actor, owner: User) -> None:
+    if actor.user == owner and (words := why_no_own_keys(owner)):
+        raise Refusal(words, reason=Reason.FORBIDDEN)
 
 
 def live_secrets(credential: Credential) -> QuerySet[KeySecret]:
@@ -57,12 +78,14 @@ def _with_new_secret(credential: Credential, days: int) -> Issued:
 def check_issue(actor: Actor, owner: User, limits: Limits, days: int | None) -> Limits:
     """Returns the checked limits, or raises what `issue` would. It changes nothing."""
     actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
+    _require_may_mint(actor, owner)
     write_guards.require_allowed_rate(actor, limits)
     limits = limit_checks.checked(limits)
     write_guards.require_within_ceiling(owner, limits)
-    longest = Policy.current().longest_key_days
+    longest = _longest_days(owner)
     if days is not None and not 1 <= days <= longest:
-        raise Refusal(f"A key lasts between 1 and {longest} days.", field="days")
+        whose = f" in the team {owner.team_name}" * ("longest_key_days" in owner.rules_from_team)
+        raise Refusal(f"A key lasts between 1 and {longest} days{whose}.", field="days")
     if (
         Credential.objects.live().filter(owner=owner, kind=CredentialKind.KEY).count()
         >= MOST_LIVE_KEYS
@@ -94,12 +117,12 @@ def issue(
     )
     summary = f"Issued key “{credential.name}” with {limits.describe()}"
     record(actor, "key.issued", credential.pk, summary, owner.pk)
-    return _with_new_secret(credential, days or default_lifetime_days())
+    return _with_new_secret(credential, days or default_lifetime_days(owner))
 
 
 def renewed_lifetime_days(credential: Credential) -> int:
     """Returns how long the key would last if it were rotated now."""
-    return min(credential.lifetime_days or 0, Policy.current().longest_key_days)
+    return min(credential.lifetime_days or 0, _longest_days(credential.owner))
 
 
 def _lock_as_read(credential: Credential) -> Credential:
@@ -114,6 +137,8 @@ def _lock_as_read(credential: Credential) -> Credential:
 def rotate(actor: Actor, credential: Credential, overlap_hours: int = 0) -> Issued:
     """Gives a key a new secret. The earlier ones end after the overlap, or when they were due."""
     actor.require(Permission.EDIT_CREDENTIALS, credential.owner_id)
+    # The owner is locked first, so that a change to their rules comes before or after this.
+    _require_may_mint(actor, lock_owner(credential.owner))
     credential = _lock_as_read(credential)
     if not (
         credential.kind == CredentialKind.KEY and credential.expires_at and credential.lifetime_days

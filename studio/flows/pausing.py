@@ -18,7 +18,8 @@ _BATCH = 500
 # The pauses that each kind replaces. One that an owner could undo gives way to one they cannot.
 REPLACES = {
     PausedBy.OWNER: [""],
-    PausedBy.ADMIN: ["", PausedBy.OWNER],
+    PausedBy.LEAD: ["", PausedBy.OWNER],
+    PausedBy.ADMIN: ["", PausedBy.OWNER, PausedBy.LEAD],
     PausedBy.RESTORE: [""],
 }
 
@@ -41,10 +42,16 @@ def _change(
     return count
 
 
+def kind_of_pause(actor: Actor, credential: Credential) -> PausedBy:
+    if credential.owner == actor.user and not actor.by_token:
+        return PausedBy.OWNER
+    return PausedBy.ADMIN if actor.may(Permission.PAUSE_CREDENTIALS) else PausedBy.LEAD
+
+
 def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> int:
     """Pauses those that are live and not yet paused, and returns how many."""
     write_guards.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
-    if by != PausedBy.OWNER:
+    if by != PausedBy.OWNER and not (by == PausedBy.LEAD and actor.led_team_id):
         actor.require(Permission.PAUSE_CREDENTIALS)
     reason = one_line(reason)[:300]
     return _change(
@@ -60,11 +67,12 @@ def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> i
 
 
 def resume(actor: Actor, ids: Sequence[str]) -> int:
-    """Resumes them, and returns how many. An owner can undo only their own pause."""
+    """Resumes them, and returns how many. An owner or a lead undoes only their own kind."""
     write_guards.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)
     paused = Q(paused_at__isnull=False)
     if not actor.may(Permission.PAUSE_CREDENTIALS):
         own_pause = Q(paused_by=PausedBy.OWNER, owner=actor.user)
+        own_pause |= Q(paused_by=PausedBy.LEAD) if actor.led_team_id else Q()
         if Credential.objects.filter(paused & ~own_pause, pk__in=ids).exists():
             raise Refusal("Only an admin can resume this, since you did not pause it.")
         paused &= own_pause

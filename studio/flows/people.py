@@ -1,5 +1,6 @@
 """Creates people and changes what they may do."""
 
+import re
 from copy import copy
 
 from allauth.account.models import EmailAddress
@@ -11,28 +12,32 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils import timezone
 
-from studio.accounts import links
-from studio.accounts.models import Policy, User, new_salt
+from studio.accounts import links, rules
+from studio.accounts.models import Policy, Team, User, new_salt
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core import mail
 from studio.core.fields import Words
 from studio.core.text import one_line
 from studio.credentials.models import Credential
-from studio.errors import Refusal, quoted
+from studio.errors import Outdated, Refusal, quoted
+from studio.flows import api_tokens
 from studio.flows.revocation import revoke_all
+from studio.flows.rules import changed_rules, enforce
 from studio.generations.models import StorageUse
 from studio.ledger import grants
 from studio.ledger.models import Account
 from studio.servers.links import delete_links
 
 STARTING_CREDITS = 100
+SERVICE_NAME = re.compile(r"[a-z][a-z0-9._-]{1,59}")
 
 
 def find(email: str) -> User:
-    person = User.objects.filter(email=email.strip().lower()).first()
+    person = User.objects.filter(email=one_line(email).lower()).first()
     if person is None:
-        raise Refusal(f"Nobody has the address {quoted(email, 80)}.", field="email")
+        kind = "address" if "@" in email else "name"
+        raise Refusal(f"Nobody has the {kind} {quoted(email, 80)}.", field="email")
     return person
 
 
@@ -59,21 +64,31 @@ def _draft(email: str, password: str | None, **details: object) -> User:
 
 
 @transaction.atomic
-def _admit(actor: Actor, person: User, credits: int, ceiling: Words | None = None) -> User:
-    default = Policy.lock().default_ceiling
-    person.ceiling = default if ceiling is None else ceiling
-    person.has_own_ceiling = set(person.ceiling) != set(default)
+def _admit(actor: Actor, person: User, credits: int | None, ceiling: Words | None = None) -> User:
+    inherited = rules.inherited(person.team, Policy.lock())
     if User.objects.filter(email=person.email).exists():
         raise Refusal(f"{person.email} has an account already.", field="email")
+    if person.team_id and not Team.objects.live().filter(pk=person.team_id).exists():
+        raise Outdated
+    if ceiling is not None and set(ceiling) != set(inherited["scopes"].value):
+        person.own_rules = changed_rules({}, {"scopes": ceiling})
     person.save()
-    # An admin chose the address, and nobody can change it, so single sign-on may trust it.
-    EmailAddress.objects.create(user=person, email=person.email, primary=True, verified=True)
+    if not person.is_service:
+        # An admin chose the address, and nobody can change it, so single sign-on may trust it.
+        EmailAddress.objects.create(user=person, email=person.email, primary=True, verified=True)
     Account.objects.create(owner=person)
     StorageUse.objects.create(owner=person)
-    role = "an admin" if person.is_admin else "a member"
-    record(actor, "person.created", person.pk, f"Added {person.email} as {role}", person.pk)
+    role = (
+        "a service account" if person.is_service else "an admin" if person.is_admin else "a member"
+    )
+    place = f" in {person.team.name}" if person.team else ""
+    record(actor, "person.created", person.pk, f"Added {person.email} as {role}{place}", person.pk)
+    if credits is None:
+        credits = STARTING_CREDITS if inherited["allowance"].value is None else 0
     if credits:
         grants.grant(actor, person.pk, credits)
+    enforce(actor, User.objects.filter(pk=person.pk))
+    person.refresh_from_db()
     return person
 
 
@@ -83,11 +98,28 @@ def create(
     *,
     password: str | None = None,
     admin: bool = False,
-    credits: int = STARTING_CREDITS,
+    credits: int | None = None,
     ceiling: Words | None = None,
+    team: Team | None = None,
+) -> User:
+    """With no `credits` they start with 100 or, if one applies, with their allowance."""
+    actor.require(Permission.MANAGE_PEOPLE)
+    return _admit(actor, _draft(email, password, is_admin=admin, team=team), credits, ceiling)
+
+
+def create_service(
+    actor: Actor, name: str, *, credits: int | None = None, team: Team | None = None
 ) -> User:
     actor.require(Permission.MANAGE_PEOPLE)
-    return _admit(actor, _draft(email, password, is_admin=admin), credits, ceiling)
+    account = User(email=name.strip().lower(), is_service=True, team=team)
+    if not SERVICE_NAME.fullmatch(account.email):
+        raise Refusal(
+            "A service account's name has 2 to 60 letters, digits, hyphens, dots and underscores, "
+            "and starts with a letter.",
+            field="name",
+        )
+    account.set_unusable_password()
+    return _admit(actor, account, credits)
 
 
 def create_first_admin(address: str, token: str, email: str, password: str) -> User:
@@ -97,7 +129,8 @@ def create_first_admin(address: str, token: str, email: str, password: str) -> U
         if not links.setup_is_open(token):
             raise Refusal("This set-up link has been used, or has expired.")
         # The link is the permission, until they are an admin.
-        founder = Actor(person.email, address, granted=frozenset({Permission.MANAGE_CREDITS}))
+        granted = frozenset({Permission.MANAGE_CREDITS, Permission.MANAGE_PEOPLE})
+        founder = Actor(person.email, address, granted=granted)
         return _admit(founder, person, STARTING_CREDITS)
 
 
@@ -133,8 +166,8 @@ def _change(actor: Actor, person: User, action: str, summary: str, **changes: ob
 
 
 def is_last_admin(person: User) -> bool:
-    """Whether removing them would leave no admin, or none who can sign in."""
-    admins = set(User.objects.filter(is_admin=True, is_active=True))
+    """Whether removing them would leave no admin, or none who can sign in and stays."""
+    admins = set(User.objects.filter(is_admin=True, is_active=True, ends_at=None))
     by_single_sign_on = set(User.objects.filter(is_admin=True, socialaccount__isnull=False))
     working = {each for each in admins if each.has_usable_password() or each in by_single_sign_on}
     return {person} in (admins, working)
@@ -159,6 +192,7 @@ def deactivate(actor: Actor, person: User, reason: str = "") -> None:
     # On a copy, since the actor may be this very person, and must stay active until the end.
     _change(actor, copy(person), "deactivated", summary, **closed)
     delete_links(person.pk)
+    api_tokens.revoke_all(actor, person.api_tokens.all())
     revoke_all(
         actor, Credential.objects.filter(owner=person), reason or "Its owner was deactivated."
     )
@@ -167,17 +201,34 @@ def deactivate(actor: Actor, person: User, reason: str = "") -> None:
 
 @transaction.atomic
 def reactivate(actor: Actor, person: User) -> None:
-    """Lets them sign in again. Their old credentials stay revoked."""
+    """Lets them sign in again. Their credentials stay revoked, and a past end date goes."""
     actor.require(Permission.MANAGE_PEOPLE)
     summary = f"Reactivated {person.email}"
-    _change(actor, person, "reactivated", summary, is_active=True, deactivation_reason="")
+    Policy.lock()
+    person.refresh_from_db()
+    if person.is_active:
+        return
+    ends_at = None if person.has_ended else person.ends_at
+    _change(
+        actor,
+        person,
+        "reactivated",
+        summary,
+        is_active=True,
+        deactivation_reason="",
+        ends_at=ends_at,
+    )
+    enforce(actor, User.objects.filter(pk=person.pk))
 
 
 @transaction.atomic
 def set_admin(actor: Actor, person: User, admin: bool) -> None:
     actor.require(Permission.MANAGE_PEOPLE)
+    if admin and person.is_service:
+        raise Refusal("A service account cannot be an admin.", field="admin")
     if not admin:
         _keep_an_admin(person)
+        api_tokens.revoke_all(actor, person.api_tokens.all())
     summary = f"Made {person.email} {'an admin' if admin else 'a member'}"
     _change(actor, person, "role_changed", summary, is_admin=admin)
 
@@ -205,6 +256,8 @@ def reset_password(actor: Actor, person: User) -> None:
     actor.require(Permission.MANAGE_PEOPLE)
     if not person.is_active:
         raise Refusal(f"{person.email} is deactivated.")
+    if person.is_service:
+        raise Refusal(f"{person.email} is a service account, which cannot sign in.")
     if actor.user == person:
         raise Refusal("That would lock you out. Change your own password on your account page.")
     if User.objects.select_for_update(no_key=True).get(pk=person.pk).only_invited:

@@ -11,8 +11,8 @@ from studio.activity.models import Event
 from studio.core.crypto import digest
 from studio.core.text import one_line
 from studio.credentials import keyformat, write_guards
-from studio.credentials.models import Credential, CredentialQuerySet, KeySecret
-from studio.flows import keys
+from studio.credentials.models import ApiToken, Credential, CredentialQuerySet, KeySecret
+from studio.flows import api_tokens, keys
 from studio.generations.finish import cancel_unstarted
 from studio.oauth.models import Client
 
@@ -59,13 +59,16 @@ def _revoke_batch(actor: Actor, ids: list[str], reason: str) -> int:
 
 
 def report_leaks(actor: Actor, texts: Iterable[str]) -> None:
-    """Ends every live key that is found anywhere in the texts, and does not say which."""
+    """Ends every live key and API token found anywhere in the texts, and does not say which."""
     actor.require(Permission.REPORT_LEAKS)
     found = {key for text in texts for key in keyformat.PATTERN.findall(text)}
     digests = sorted(digest(key) for key in found if keyformat.is_well_formed(key))
     for start in range(0, len(digests), _BATCH):
         for secret in KeySecret.objects.filter(pk__in=digests[start : start + _BATCH]):
             _end_leaked(actor, secret)
+        tokens = ApiToken.objects.filter(digest__in=digests[start : start + _BATCH])
+        if tokens.exists():
+            api_tokens.revoke_all(actor, tokens, LEAK_REASON)
 
 
 @transaction.atomic

@@ -9,7 +9,7 @@ from studio.accounts.models import Policy
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.errors import Outdated, Refusal, quoted
-from studio.flows import ceilings
+from studio.flows.policy_changes import change_policy
 from studio.servers import catalog
 from studio.servers.models import HIGHEST_PRICE, Server, ServerTool
 
@@ -55,7 +55,7 @@ def accept(
         summary = f"Accepted at {server.name}: {', '.join(tool.name for tool in accepted)}"
         record(actor, "server.tools_accepted", server.name, summary)
     if for_everyone:
-        ceilings.set_default(actor, policy, (*policy.default_ceiling, *server.scopes))
+        change_policy(actor, policy, default_ceiling=(*policy.default_ceiling, *server.scopes))
 
 
 @transaction.atomic

@@ -10,8 +10,8 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from studio.access import impact, registry
-from studio.accounts.models import Policy, User
+from studio.access import registry
+from studio.accounts.models import Policy, Team, User
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core import public_url
@@ -20,6 +20,8 @@ from studio.core.fields import Words
 from studio.core.text import one_line
 from studio.credentials.models import Credential
 from studio.errors import Outdated, Refusal, quoted
+from studio.flows import impact
+from studio.flows.rules import enforce
 from studio.servers import catalog, config_files, links, locations, models, names
 from studio.servers.failures import ServerFailure, Unauthorized
 from studio.servers.locations import Location
@@ -236,20 +238,23 @@ def remove(actor: Actor, server: Server) -> None:
     actor.require(Permission.MANAGE_SERVERS)
     policy, scopes = Policy.lock(), set(server.scopes)
     tools = set(server.tools.values_list("name", flat=True))
-    linked = set(server.links.values_list("owner_id", flat=True))
-    for person in User.objects.select_for_update(no_key=True).order_by("pk"):
-        if scopes & set(person.ceiling):
-            User.objects.filter(pk=person.pk).update(ceiling=_without(person.ceiling, scopes))
-        if server.name in person.linked_servers:
-            linked.add(person.pk)
+    # Everyone is locked, so that nobody links it or is issued its scopes meanwhile.
+    list(User.objects.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+    linked = list(server.links.values_list("owner_id", flat=True))
     if not Server.objects.filter(pk=server.pk).delete()[0]:
         raise Outdated
     for owner_id in linked:
         links.note_linked_servers(owner_id)
     Policy.objects.update(default_ceiling=_without(policy.default_ceiling, scopes))
+    for model, column in ((User, "own_rules"), (Team, "rules")):
+        for pk, rules in list(model.objects.values_list("pk", column)):
+            if scopes.intersection(rules.get("scopes", ())):
+                kept = rules | {"scopes": _without(rules["scopes"], scopes)}
+                model.objects.filter(pk=pk).update(**{column: kept})
     for held in impact.holding(scopes).select_for_update(no_key=True).order_by("pk"):
         Credential.objects.filter(pk=held.pk).update(
             scopes=_without(held.scopes, scopes), tools=held.tools and _without(held.tools, tools)
         )
+    enforce(actor, User.objects.all())
     registry.mark_changed()
     record(actor, "server.removed", server.name, f"Removed the server {server.name}")

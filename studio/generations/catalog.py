@@ -12,7 +12,7 @@ from django.db.models import Sum
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core import crypto
-from studio.credentials.limits import Limits
+from studio.credentials.principal import Principal
 from studio.errors import Outdated, Refusal, quoted
 from studio.generations import engines
 from studio.generations.engines import workflows
@@ -66,23 +66,27 @@ def everything() -> list[Listing]:
     return [Listing(model) for model in MediaModel.objects.all()]
 
 
-def offered(limits: Limits | None = None) -> list[Listing]:
+def offered(principal: Principal | None = None) -> list[Listing]:
     return [
         listing
         for listing in everything()
-        if listing.available and (limits is None or limits.allows_model(listing.model.pk))
+        if listing.available and (principal is None or principal.allows_model(listing.model.pk))
     ]
 
 
-def require_on_model_list(model_id: str, limits: Limits) -> None:
-    if not limits.allows_model(model_id):
-        raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
+def require_allowed(model_id: str, principal: Principal) -> None:
+    if principal.allows_model(model_id):
+        return
+    bounds = principal.bounds
+    if bounds.models is not None and model_id not in bounds.models:
+        raise NoSuchModel(bounds.forbidding("models", f"the model {quoted(model_id)}"))
+    raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
 
 
-def find(model_id: str, limits: Limits | None = None) -> Listing:
+def find(model_id: str, principal: Principal | None = None) -> Listing:
     model_id = model_id.strip().lower()
-    if limits:
-        require_on_model_list(model_id, limits)
+    if principal:
+        require_allowed(model_id, principal)
     for listing in map(Listing, MediaModel.objects.filter(pk=model_id)):
         if listing.available:
             return listing

@@ -11,7 +11,7 @@ from django.utils import timezone
 from studio.accounts.permissions import Actor, Forbidden, Permission
 from studio.core.crypto import digest
 from studio.credentials.limits import Limits
-from studio.credentials.principal import Principal, locked_principal
+from studio.credentials.principal import Principal, imagined, locked_principal
 from studio.errors import Refusal
 from studio.generations import catalog, files, queue, quota
 from studio.generations.catalog import Listing
@@ -69,19 +69,24 @@ def _require_allowed(buyer: Buyer, model_id: str) -> None:
     requester = buyer.requester
     require_tool(requester, "generate", buyer.owner_id)
     if isinstance(requester, Principal):
-        catalog.require_on_model_list(model_id, requester.limits)
+        catalog.require_allowed(model_id, requester)
         if buyer.free:
             raise Forbidden(Permission.MANAGE_MODELS)
     elif buyer.free:
         requester.require(Permission.MANAGE_MODELS)
     else:
-        require_may_generate(requester)
+        catalog.require_allowed(model_id, require_may_generate(requester))
 
 
-def require_may_generate(actor: Actor) -> None:
-    """Refuses a person whose ceiling lacks the scope, which binds their own orders too."""
-    if not (actor.user and GENERATE in actor.user.ceiling):
-        raise Refusal("An admin has not allowed you to generate.", reason=Reason.CEILING)
+def require_may_generate(actor: Actor) -> Principal:
+    """A person's rules bind their own orders too. Returns them as a principal with no limits."""
+    if actor.user is None:
+        raise Forbidden(Permission.USE_GENERATIONS)
+    principal = imagined(actor.user, Limits())
+    if GENERATE not in actor.user.ceiling:
+        words = principal.bounds.forbidding("scopes", "the generate scope", "you")
+        raise Refusal(words, reason=Reason.CEILING)
+    return principal
 
 
 def start(

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import transaction
 
 from studio.errors import Refusal
-from studio.ledger import balances, budgets
+from studio.ledger import balances, budgets, spend_totals, team_caps
 from studio.ledger.models import Account, Entry, EntryKind
 from studio.reasons import Reason
 
@@ -28,10 +28,11 @@ def hold(account: Account, amount: int, reference: UUID, spender: str, note: str
         return
     if account.balance < amount:
         raise TooFewCredits(amount, account.balance)
-    entry = balances.post(
-        account, EntryKind.HOLD, amount, reference=reference, spender=spender, note=note
-    )
+    team_id = team_caps.team_with_room(account.pk, amount)
+    details = {"reference": reference, "spender": spender, "note": note, "team_id": team_id}
+    entry = balances.post(account, EntryKind.HOLD, amount, **details)
     budgets.count(entry, amount)
+    team_caps.count(entry, amount)
 
 
 @transaction.atomic(savepoint=False)
@@ -41,8 +42,11 @@ def settle(account: Account, reference: UUID, kind: EntryKind) -> None:
     if len(entries) > 1:
         return
     [held] = entries
-    balances.post(
-        account, kind, held.amount, reference=reference, spender=held.spender, note=held.note
-    )
+    details = {name: getattr(held, name) for name in ("reference", "spender", "note", "team_id")}
+    entry = balances.post(account, kind, held.amount, **details)
     if kind == EntryKind.REFUND:
         budgets.count(held, -held.amount)
+        team_caps.count(held, -held.amount)
+    else:
+        what = (held.team_id, account.pk, held.spender, held.note, held.amount)
+        spend_totals.add([spend_totals.Spent(entry.at.date(), *what)])

@@ -12,6 +12,9 @@ class Account(models.Model):
     owner = models.OneToOneField(settings.AUTH_USER_MODEL, models.PROTECT, primary_key=True)
     balance = models.PositiveBigIntegerField(default=0)
     held = models.PositiveBigIntegerField(default=0)
+    # The first day of the last month in which an allowance applied, and its highest figure then.
+    allowance_month = models.DateField(null=True)
+    allowance_applied = models.PositiveBigIntegerField(default=0, db_default=0)
 
 
 class EntryKind(models.TextChoices):
@@ -31,9 +34,11 @@ class Entry(models.Model):
     kind = models.CharField(max_length=10, choices=EntryKind)
     amount = models.PositiveBigIntegerField()
     balance_after = models.PositiveBigIntegerField()
-    # Ties a hold to the spend or refund that settles it.
+    # Ties a hold to the spend or refund that settles it. A named grant has one too.
     reference = models.UUIDField(null=True, db_index=True)
     spender = models.CharField(max_length=20, blank=True)
+    # The team that the person was in when the credits were held. 0 for none.
+    team_id = models.PositiveBigIntegerField(default=0, db_default=0)
     note = models.CharField(max_length=300, blank=True)
     at = models.DateTimeField(default=timezone.now)
 
@@ -48,8 +53,12 @@ class Entry(models.Model):
         ]
 
     @property
+    def is_for_work(self) -> bool:
+        return self.kind not in (EntryKind.GRANT, EntryKind.CORRECTION)
+
+    @property
     def is_for_generation(self) -> bool:
-        return self.reference is not None and not self.note.startswith(TOOL_CALL_NOTE)
+        return self.is_for_work and not self.note.startswith(TOOL_CALL_NOTE)
 
 
 class DailySpend(models.Model):
@@ -71,3 +80,41 @@ class SharedBudget(models.Model):
 
     spender = models.CharField(max_length=20, primary_key=True)
     pool = models.CharField(max_length=20, db_index=True)
+
+
+class MemberSpend(models.Model):
+    """What one member has held or spent for a team, by the month of the hold. Caps sum these."""
+
+    team_id = models.PositiveBigIntegerField()
+    month = models.DateField()
+    owner_id = models.PositiveBigIntegerField()
+    credits = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["team_id", "month", "owner_id"], name="one_a_member")
+        ]
+
+
+class SpendTotal(models.Model):
+    """A sum of spend entries, kept so that a report costs the same at any size of ledger."""
+
+    # What it is split by, and over what time. `spend_totals` says which there are.
+    split = models.CharField(max_length=10)
+    period = models.CharField(max_length=5)
+    start = models.DateField()
+    # Each is 0, or blank, where it is none or is not split by.
+    team_id = models.PositiveBigIntegerField()
+    owner_id = models.PositiveBigIntegerField()
+    key = models.CharField(max_length=300)
+    credits = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["split", "period", "start", "team_id", "owner_id", "key"], name="one_total"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["owner_id", "split", "period", "start"], name="totals_by_owner")
+        ]

@@ -36,7 +36,7 @@ def register(actor: Actor, metadata: Metadata) -> Registered:
     client = Client.objects.create(
         name=metadata.name,
         redirect_uris=" ".join(metadata.redirect_uris),
-        registration_source=sources.MANUAL if actor.user else sources.DCR,
+        registration_source=sources.MANUAL if actor.may(Permission.MANAGE_CLIENTS) else sources.DCR,
         client_type=Client.CLIENT_CONFIDENTIAL if secret else Client.CLIENT_PUBLIC,
         authorization_grant_type=Client.GRANT_AUTHORIZATION_CODE,
         # The secret is random, so a password hash would add nothing but 300 ms.
@@ -53,6 +53,8 @@ def change(actor: Actor, client: Client, metadata: Metadata) -> None:
     actor.require(Permission.MANAGE_CLIENTS)
     if client.publisher:
         raise Refusal("This client's details come from its metadata document. Pin a new one.")
+    if client.is_for_a_service:
+        raise Refusal("A service account's client has no redirect URI. Rename its connection.")
     before = {"name": client.name, "redirect_uris": client.redirect_uris}
     after = {"name": metadata.name, "redirect_uris": " ".join(metadata.redirect_uris)}
     if after == before:
@@ -84,6 +86,8 @@ def find(actor: Actor, client_id: str) -> Client:
     client = Client.objects.filter(client_id=client_id).first()
     if client and client.blocked:
         raise Refusal("An admin has blocked this client.")
+    if client and client.is_for_a_service:
+        raise Refusal("That client is a service account's, and no person can approve it.")
     if documents.is_document_url(client_id):
         return documents.resolve(actor, client_id, client)
     if client is None:

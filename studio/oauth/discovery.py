@@ -9,10 +9,19 @@ from oauthlib.oauth2.rfc6749.errors import CustomOAuth2Error
 
 from studio.accounts.models import Policy
 from studio.core.public_url import is_our_origin
+from studio.oauth.models import Client
 from studio.scopes import BUILT_IN_SCOPES
 
 GRANT_TYPES = ["authorization_code", "refresh_token"]
+CLIENT_CREDENTIALS = "client_credentials"
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
+
+
+def grant_types() -> list[str]:
+    """Client credentials are offered once an admin has registered a client for them."""
+    services = Client.objects.filter(authorization_grant_type=Client.GRANT_CLIENT_CREDENTIALS)
+    # The flag is indexed, and spares reading the clients that registered themselves.
+    return GRANT_TYPES + [CLIENT_CREDENTIALS] * services.filter(ever_approved=True).exists()
 
 
 @cache
@@ -53,7 +62,7 @@ def server_metadata(base_url: str) -> dict[str, Any]:
         "scopes_supported": BUILT_IN_SCOPES,
         "response_types_supported": ["code"],
         "response_modes_supported": ["query"],
-        "grant_types_supported": GRANT_TYPES,
+        "grant_types_supported": grant_types(),
         "code_challenge_methods_supported": ["S256"],
         "token_endpoint_auth_methods_supported": AUTH_METHODS,
         "revocation_endpoint_auth_methods_supported": AUTH_METHODS,

@@ -19,6 +19,10 @@ class Client(toolkit.AbstractApplication):
         return redirects.is_acceptable(uri) and super().redirect_uri_allowed(uri)
 
     @property
+    def is_for_a_service(self) -> bool:
+        return bool(self.authorization_grant_type == self.GRANT_CLIENT_CREDENTIALS)
+
+    @property
     def label(self) -> str:
         return self.name or self.publisher or "Unnamed client"
 
@@ -35,6 +39,8 @@ class Client(toolkit.AbstractApplication):
     def origin(self) -> str:
         if self.publisher:
             return "Pinned document" if self.pinned else "Metadata document"
+        if self.is_for_a_service:
+            return "Of a service account"
         return "Registered by an admin" if self.vouched_for else "Registered itself"
 
     @property

@@ -7,9 +7,16 @@ from urllib.parse import urlencode
 
 from django.http import QueryDict
 from oauth2_provider.oauth2_backends import get_oauthlib_core
+from oauth2_provider.settings import oauth2_settings
+from oauthlib.oauth2 import BackendApplicationServer
 from oauthlib.oauth2.rfc6749 import errors
 
-from studio.oauth.discovery import GRANT_TYPES, require_our_resource
+from studio.oauth.discovery import (
+    CLIENT_CREDENTIALS,
+    GRANT_TYPES,
+    grant_types,
+    require_our_resource,
+)
 
 _CLIENT = ("client_id", "client_secret")
 _TOKEN = (*_CLIENT, "grant_type", "code", "code_verifier", "redirect_uri", "refresh_token", "scope")
@@ -18,6 +25,12 @@ _TOKEN = (*_CLIENT, "grant_type", "code", "code_verifier", "redirect_uri", "refr
 @cache
 def server() -> Any:
     return get_oauthlib_core().server
+
+
+@cache
+def _service_server() -> Any:
+    validator = oauth2_settings.OAUTH2_VALIDATOR_CLASS()
+    return BackendApplicationServer(validator, **oauth2_settings.server_kwargs)
 
 
 def encoded(sent: QueryDict, names: Iterable[str]) -> str:
@@ -44,10 +57,11 @@ def exchange(form: QueryDict, authorization: str) -> tuple[str, int]:
     """Handles a token request, and returns the response's body and status."""
     if not form.get("grant_type"):
         raise errors.InvalidRequestError("Send grant_type, in a form-encoded body.")
-    if form["grant_type"] not in GRANT_TYPES:
+    if form["grant_type"] not in GRANT_TYPES and form["grant_type"] not in grant_types():
         raise errors.UnsupportedGrantTypeError
     require_our_resource(form.getlist("resource"))
-    _, body, status = server().create_token_response(
+    chosen = _service_server() if form["grant_type"] == CLIENT_CREDENTIALS else server()
+    _, body, status = chosen.create_token_response(
         "/token", "POST", encoded(form, _TOKEN), _headers(authorization)
     )
     return body, status

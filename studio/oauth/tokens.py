@@ -57,6 +57,7 @@ def lapsed_connections() -> CredentialQuerySet:
         Q(connection__last_token_at__lt=now - IDLE_LIMIT)
         | Q(connection__last_token_at=None, created_at__lt=now - timedelta(days=1)),
         kind="connection",
+        owner__is_service=False,
     )
 
 

@@ -13,7 +13,7 @@ from oauthlib.oauth2.rfc6749 import errors
 from studio.access import registry
 from studio.core.crypto import digest
 from studio.credentials.models import Credential
-from studio.oauth.discovery import audience
+from studio.oauth.discovery import CLIENT_CREDENTIALS, audience
 from studio.oauth.models import AccessToken, Client, Connection, Grant, RefreshToken
 from studio.oauth.tokens import IDLE_LIMIT
 from studio.scopes import BUILT_IN_SCOPES
@@ -116,7 +116,13 @@ class Validator(OAuth2Validator):
 
     @transaction.atomic
     def save_bearer_token(self, token: dict[str, Any], request: Any) -> None:
-        presented = request.refreshed if request.grant_type == "refresh_token" else request.grant
+        presented: Grant | RefreshToken | Connection
+        if request.grant_type == CLIENT_CREDENTIALS:
+            presented = Connection.objects.get(client=request.client)
+        else:
+            presented = (
+                request.refreshed if request.grant_type == "refresh_token" else request.grant
+            )
         # The lock puts simultaneous refreshes, and a revocation, in single file.
         credential = Credential.objects.select_for_update(no_key=True).get(
             pk=presented.credential_id
@@ -126,8 +132,9 @@ class Validator(OAuth2Validator):
         if credential.paused_by:
             # Not invalid_grant, on which a client throws away tokens that will work again.
             raise errors.TemporarilyUnavailableError("This connection is paused.")
-        presented.refresh_from_db()
-        _use_up(presented, credential)
+        if not isinstance(presented, Connection):
+            presented.refresh_from_db()
+            _use_up(presented, credential)
         asked = registry.current().known_scopes((request.scope or "").split())
         # Discovery names only the built-in scopes, so a client that repeats them means "all".
         if asked in ((), BUILT_IN_SCOPES):
@@ -175,7 +182,8 @@ def _store_pair(token: dict[str, Any], credential: Credential, client: Client) -
         expires=now + timedelta(seconds=token["expires_in"]),
         **shared,
     )
-    RefreshToken.objects.create(token_checksum=digest(token["refresh_token"]), **shared)
+    if "refresh_token" in token:
+        RefreshToken.objects.create(token_checksum=digest(token["refresh_token"]), **shared)
     connection = Connection.objects.get(credential=credential)
     connection.first_token_at, connection.last_token_at = connection.first_token_at or now, now
     connection.save()

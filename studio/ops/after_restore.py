@@ -6,8 +6,8 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 
 from studio.accounts.permissions import COMMAND_LINE
-from studio.credentials.models import Credential, PausedBy
-from studio.flows import pausing
+from studio.credentials.models import ApiToken, Credential, PausedBy
+from studio.flows import api_tokens, pausing
 from studio.generations.catalog import BUILT_IN
 from studio.generations.finish import end_all
 from studio.generations.models import UNFINISHED, Generation, MediaModel, Status
@@ -33,6 +33,7 @@ def apply_if_due() -> None:
     pausing.pause(COMMAND_LINE, Credential.objects.paused().ids(), PausedBy.ADMIN, reason)
     reason = "It may have been revoked since the backup was made."
     pausing.pause(COMMAND_LINE, Credential.objects.live().ids(), PausedBy.RESTORE, reason)
+    api_tokens.revoke_all(COMMAND_LINE, ApiToken.objects.all(), reason)
     Session.objects.all().delete()
     local = MediaModel.objects.filter(engine__in=BUILT_IN).values("pk")
     end_all(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from studio.accounts import submissions
+from studio.accounts.models import User
 from studio.accounts.permissions import SCHEDULER
 from studio.accounts.sessions import SessionStore
 from studio.activity import calllog
@@ -12,9 +13,10 @@ from studio.core.periodic import Periodic
 from studio.core.public_url import base_url
 from studio.credentials import states
 from studio.credentials.models import Credential
-from studio.flows import servers
+from studio.flows import membership, servers
 from studio.flows.revocation import revoke_all
 from studio.generations import sweep
+from studio.ledger import allowances
 from studio.oauth import clients, tokens
 from studio.servers import housekeeping, paid_calls
 
@@ -22,6 +24,14 @@ from studio.servers import housekeeping, paid_calls
 def end_lapsed_connections() -> None:
     reason = "Its assistant stopped renewing its tokens, or never collected them."
     revoke_all(SCHEDULER, tokens.lapsed_connections(), reason)
+
+
+def _looked_after_by(owner: User) -> list[str]:
+    """Returns a person's address or, for a service account, its leads' or else the admins'."""
+    if not owner.is_service:
+        return [owner.email]
+    active = User.objects.filter(is_active=True).values_list("email", flat=True)
+    return list(active.filter(is_lead=True, team=owner.team)) or list(active.filter(is_admin=True))
 
 
 def mail_expiry_notices() -> None:
@@ -36,13 +46,22 @@ def mail_expiry_notices() -> None:
         if credential.secrets.filter(fragment=credential.fragment).exclude(leaked_at=None).exists():
             body += " That is because its newest secret was reported as leaked. Rotate it."
         try:
-            mail.send(
-                credential.owner.email,
-                f"Your {credential.kind} “{credential.name}” expires soon",
-                f"{body}\n\n{base_url()}{credential.get_absolute_url()}\n",
-            )
+            for address in _looked_after_by(credential.owner):
+                mail.send(
+                    address,
+                    f"Your {credential.kind} “{credential.name}” expires soon",
+                    f"{body}\n\n{base_url()}{credential.get_absolute_url()}\n",
+                )
         except mail.NotSent:
             Credential.objects.filter(pk=credential.pk).update(expiry_mailed=False)
+
+
+def end_accounts() -> None:
+    membership.deactivate_ended(SCHEDULER)
+
+
+def top_up_allowances() -> None:
+    allowances.top_up(SCHEDULER, User.objects.all())
 
 
 def sync_servers() -> None:
@@ -63,6 +82,8 @@ _SECONDS_BETWEEN: dict[Callable[[], None], int] = {
     sweep.recover: 3,
     paid_calls.refund_abandoned: 3,
     sync_servers: 3,
+    end_accounts: 10,
+    top_up_allowances: 10,
     clients.prune: 300,
     submissions.prune: 300,
     mail_expiry_notices: 600,

@@ -95,6 +95,8 @@ class Forwarder:
             in_flight.finish(flight)
             if hold:
                 await _settle(hold, attempt.owner_id, result)
+        if hold and not result.get("isError"):
+            call.log.credits = tool.price
         return result
 
     async def _hold_and_send(

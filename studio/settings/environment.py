@@ -257,6 +257,14 @@ def identity_providers() -> list[dict[str, Any]]:
             "name": text("STUDIO_OIDC_NAME") or "single sign-on",
             "client_id": client_id,
             "secret": text("STUDIO_OIDC_CLIENT_SECRET"),
-            "settings": {"server_url": issuer.rstrip("/")},
+            "settings": {
+                "server_url": issuer.rstrip("/"),
+                "scope": [
+                    "openid",
+                    "profile",
+                    "email",
+                    *text("STUDIO_OIDC_EXTRA_SCOPES").replace(",", " ").split(),
+                ],
+            },
         }
     ]

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from studio.access import impact, registry
+from studio.access import registry
 from studio.accounts.models import Policy, User
 from studio.credentials.models import CredentialQuerySet
 from studio.dashboard.forms.base import offer_scopes, scopes_field
@@ -14,7 +14,8 @@ from studio.dashboard.forms.dialogs import Dialog
 from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.forms.effects import EffectsForm
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import ceilings
+from studio.flows import ceilings, impact
+from studio.flows.policy_changes import change_policy
 
 
 class DialogWithCeiling(Dialog):
@@ -59,14 +60,15 @@ class DefaultCeilingForm(_CeilingForm):
         super().__init__(
             request,
             "The default ceiling",
-            "It holds for everyone who has no ceiling of their own, and for whoever joins later.",
+            "It holds for everyone who has no ceiling of their own or from their team.",
             "Save the ceiling",
             back=reverse("admin-settings"),
             initial={"ceiling": self.policy.default_ceiling},
         )
 
     def save(self) -> None:
-        ceilings.set_default(actor_of(self.request), self.policy, self.cleaned_data["ceiling"])
+        ceiling = self.cleaned_data["ceiling"]
+        change_policy(actor_of(self.request), self.policy, default_ceiling=ceiling)
 
 
 def set_own(request: Request, person_id: int) -> HttpResponse:

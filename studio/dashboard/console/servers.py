@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from studio.access import impact, registry
+from studio.access import registry
 from studio.accounts.models import User
 from studio.activity import usage
 from studio.activity.models import Event
@@ -21,7 +21,7 @@ from studio.dashboard.forms.dialogs import Confirmation
 from studio.dashboard.forms.effects import Effects
 from studio.dashboard.forms.servers import AddServerForm, ImportForm, ServerSettingsForm
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import servers
+from studio.flows import impact, servers
 from studio.servers import locations
 from studio.servers.models import Server, ServerTool
 

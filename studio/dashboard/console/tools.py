@@ -8,7 +8,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
-from studio.access import impact, registry
+from studio.access import registry
 from studio.access.tool_spec import ToolSpec
 from studio.accounts.models import Policy, User
 from studio.activity import usage
@@ -16,6 +16,7 @@ from studio.credentials.models import Credential
 from studio.dashboard.console.servers import find_server
 from studio.dashboard.forms.servers import ReviewForm, ToolForm
 from studio.dashboard.pages import Request, page_of
+from studio.flows import impact
 from studio.servers import differences
 from studio.servers.models import ServerTool
 

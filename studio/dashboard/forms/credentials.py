@@ -32,7 +32,7 @@ class KeyForm(PreviewedForm):
         """A link can fill it in, as the Preview page's does."""
         query, lists = request.GET, ("scopes", "tools", "models")
         linked = {name: query.getlist(name) if name in lists else query[name] for name in query}
-        super().__init__(request, {"days": keys.default_lifetime_days(), **linked})
+        super().__init__(request, {"days": keys.default_lifetime_days(request.user), **linked})
         self.offer_to(request.user)
 
     def check(self) -> None:

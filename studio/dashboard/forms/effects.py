@@ -6,9 +6,9 @@ from functools import cached_property
 
 from django.template.defaultfilters import pluralize
 
-from studio.access import impact
 from studio.credentials.models import Credential, CredentialQuerySet
 from studio.dashboard.forms.shown import ShownForm
+from studio.flows import impact
 
 _MOST_ROWS = 50
 

@@ -4,7 +4,6 @@ from django import forms
 from django.db import transaction
 from django.forms.models import model_to_dict
 
-from studio.access import impact
 from studio.access.tool_spec import CATEGORIES
 from studio.credentials.models import CredentialQuerySet
 from studio.dashboard.forms.actions import ActionForm
@@ -15,7 +14,7 @@ from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.forms.effects import EffectsForm
 from studio.dashboard.forms.secrets import SecretInput
 from studio.dashboard.pages import Request, actor_of
-from studio.flows import server_tools, servers
+from studio.flows import impact, server_tools, servers
 from studio.servers import config_files
 from studio.servers.differences import has_invisible
 from studio.servers.models import HIGHEST_PRICE, Auth, Server, ServerTool

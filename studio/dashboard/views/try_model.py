@@ -81,10 +81,10 @@ def order_page(
 
 
 def try_model(request: Request) -> HttpResponse:
-    offered = catalog.offered()
+    principal = create.require_may_generate(actor_of(request))
+    offered = catalog.offered(principal)
     if not offered:
-        raise catalog.NoSuchModel("No model is turned on. An admin can do that on the Models page.")
-    create.require_may_generate(actor_of(request))
+        raise catalog.NoSuchModel("No model is turned on that you may use. Ask an admin.")
     first = min(offered, key=lambda each: (each.spec.input != "none", each.model.credits))
-    listing = catalog.find(request.GET.get("model") or first.model.pk)
+    listing = catalog.find(request.GET.get("model") or first.model.pk, principal)
     return order_page(request, listing, free=False, offered=offered)
