@@ -41,6 +41,7 @@ def preview(
         ],
         "ignored": ignored,
         "tokens": seen.tokens,
+        "models": principal.models,
     }
     rows = [
         ("withheld", tool.name, denial.message) if denial else ("listed", tool.name, tool.title)

@@ -1,7 +1,9 @@
-"""Computes the bars of a credential's daily charts."""
+"""Computes the bars of a chart, and gives a credential's daily ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 
 from studio.activity import usage
 from studio.ledger import budgets
@@ -14,17 +16,20 @@ class Chart:
     title: str
     tone: str
     by_day: dict[date, int]
+    # The day of each bar. If not given, those of the window of use.
+    days: Sequence[date] = ()
+    # A format for the `date` filter.
+    day_format: str = "j M"
 
     @property
     def total(self) -> int:
         return sum(self.by_day.values())
 
-    @property
+    @cached_property
     def bars(self) -> list[dict[str, object]]:
-        tallest = max([1, *self.by_day.values()])
-        bars = []
-        for place in range(usage.WINDOW_DAYS + 1):
-            day = usage.window_start() + timedelta(days=place)
+        tallest, bars = max([1, *self.by_day.values()]), []
+        window = (usage.window_start() + timedelta(days=n) for n in range(usage.WINDOW_DAYS + 1))
+        for place, day in enumerate(self.days or window):
             value = self.by_day.get(day, 0)
             height = max(3, _HEIGHT * value // tallest) if value else 1
             bars.append(
@@ -37,6 +42,10 @@ class Chart:
                 }
             )
         return bars
+
+    @property
+    def width(self) -> int:
+        return len(self.bars) * 8 - 2
 
 
 def for_credential(credential_id: str) -> list[Chart]:

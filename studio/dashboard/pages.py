@@ -1,5 +1,6 @@
 """What the views share: the signed-in request, and paging."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -37,7 +38,7 @@ class Page(Generic[_Row]):
 
 
 def page_of(
-    request: HttpRequest, rows: QuerySet[Any, _Row] | list[_Row], size: int = 50
+    request: HttpRequest, rows: QuerySet[Any, _Row] | Sequence[_Row], size: int = 50
 ) -> Page[_Row]:
     """Returns the page that was asked for. It counts no rows, so its cost is fixed."""
     asked = request.GET.get("page", "")

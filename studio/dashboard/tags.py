@@ -16,7 +16,7 @@ from studio.accounts.models import Policy, User
 from studio.core.public_url import parse_address
 from studio.core.text import some_of
 from studio.credentials.models import Credential
-from studio.credentials.principal import principal_of
+from studio.credentials.principal import Principal, principal_of
 from studio.dashboard import detours, preview_groups, times
 from studio.dashboard.forms import summary
 from studio.dashboard.middleware import lacks_second_factor
@@ -123,6 +123,21 @@ def by_server(scopes: tuple[str, ...]) -> list[str]:
     return names if len(names) <= 4 else [*names[:3], f"+{len(names) - 3}"]
 
 
+@register.filter
+def role(person: User) -> str:
+    titles = {
+        "Admin": person.is_admin,
+        "Lead": person.is_lead,
+        "Service account": person.is_service,
+    }
+    return ", ".join(title for title, holds in titles.items() if holds) or "Member"
+
+
+@register.simple_tag
+def owner_of(principal: Principal) -> User | None:
+    return User.objects.select_related("team").filter(pk=principal.owner_id).first()
+
+
 @register.simple_tag
 def any_server_needs_a_link() -> bool:
     return Server.objects.exclude(auth=Auth.SHARED).exists()
@@ -140,9 +155,11 @@ def is_host_name(host: str) -> bool:
 
 
 @register.inclusion_tag("parts/nav_link.html", takes_context=True)
-def nav_link(context: template.Context, route: str, label: str, icon: str) -> dict[str, Any]:
+def nav_link(
+    context: template.Context, route: str, label: str, icon: str, *arguments: object
+) -> dict[str, Any]:
     request: HttpRequest = context["request"]
-    url = reverse(route)
+    url = reverse(route, args=arguments)
     if section := context.get("section"):
         current = section == route
     elif url in ("/", "/admin/"):

@@ -4,15 +4,18 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from studio.dashboard.console import (
     all_credentials,
+    api_tokens,
     bulk,
     ceilings,
     clients,
     fonts,
+    membership,
     models,
     people,
     policy,
     servers,
     status,
+    teams,
     tools,
 )
 from studio.dashboard.console import credits as grants
@@ -28,8 +31,10 @@ from studio.dashboard.views import (
     overview,
     pausing,
     preview,
+    spending,
     try_model,
 )
+from studio.dashboard.views import teams as team_page
 
 _credential = [
     path("", credentials.detail, name="credential"),
@@ -56,6 +61,9 @@ _generation = [
 _person = [
     path("", people.detail, name="admin-person"),
     path("ceiling/", ceilings.set_own, name="admin-person-ceiling"),
+    path("rules/", membership.set_rules, name="admin-person-rules"),
+    path("hand-over/", membership.hand_over, name="admin-person-hand-over"),
+    path("client/", keys.create_for_service, {"as_client": True}, name="admin-service-client-new"),
     path("credits/", grants.grant, name="admin-person-credits"),
     path("correct-credits/", grants.correct, name="admin-person-correct"),
     path("role/", people.change_role, name="admin-person-role"),
@@ -80,8 +88,13 @@ _admin: list[URLPattern | URLResolver] = [
     path("credentials/pause/", bulk.change_many, {"change": bulk.PAUSE}, name="admin-pause"),
     path("credentials/resume/", bulk.change_many, {"change": bulk.RESUME}, name="admin-resume"),
     path("people/", people.listing, name="admin-people"),
-    path("people/invite/", people.invite, name="admin-invite"),
+    path("people/invite/", membership.invite, name="admin-invite"),
     path("people/<int:person_id>/", include(_person)),
+    path("people/service/", membership.add_service, name="admin-service-new"),
+    path("teams/", teams.listing, name="admin-teams"),
+    path("teams/new/", teams.edit, name="admin-team-new"),
+    path("teams/<int:team_id>/", teams.edit, name="admin-team-edit"),
+    path("teams/<int:team_id>/remove/", teams.remove, name="admin-team-remove"),
     path("clients/", clients.listing, name="admin-clients"),
     path("clients/new/", clients.register, name="admin-client-new"),
     path("clients/pin/", clients.pin, name="admin-client-pin"),
@@ -105,6 +118,9 @@ _admin: list[URLPattern | URLResolver] = [
     path("activity/export/", activity.download, {"everyone": True}, name="admin-activity-export"),
     path("settings/", policy.settings, name="admin-settings"),
     path("settings/ceiling/", ceilings.set_default, name="admin-ceiling"),
+    path("settings/tokens/", api_tokens.listing, name="admin-tokens"),
+    path("settings/tokens/new/", api_tokens.create, name="admin-token-new"),
+    path("settings/tokens/<slug:token_id>/revoke/", api_tokens.revoke, name="admin-token-revoke"),
 ]
 
 urlpatterns = [
@@ -113,6 +129,8 @@ urlpatterns = [
     path("welcome", account_links.welcome, name="welcome"),
     path("keys/", keys.listing, name="keys"),
     path("keys/new/", keys.create, name="key-new"),
+    path("keys/new/<int:person_id>/", keys.create_for_service, name="service-key-new"),
+    path("teams/<int:team_id>/", team_page.detail, name="team"),
     path("credentials/<slug:credential_id>/", include(_credential)),
     path("connections/", connections.listing, name="connections"),
     path("connect/", connections.connect, name="connect"),
@@ -130,6 +148,7 @@ urlpatterns = [
     path("generations/new/", try_model.try_model, name="generation-new"),
     path("generations/<uuid:generation_id>/", include(_generation)),
     path("credits/", credits.ledger, name="credits"),
+    path("credits/spending/", spending.page, name="spending"),
     path("activity/", activity.listing, name="activity"),
     path("activity/export/", activity.download, name="activity-export"),
     path("admin/", include(_admin)),

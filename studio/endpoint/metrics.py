@@ -25,7 +25,7 @@ _FAILING_FOR = timedelta(minutes=15)
 
 
 class _Work:
-    """Collects the queue, spending and health from the database, so every machine reports the same."""
+    """Collects the queue, spending and health from the database, so all machines agree."""
 
     def collect(self) -> Iterator[Metric]:
         unfinished = Generation.objects.filter(status__in=UNFINISHED)

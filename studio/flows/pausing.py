@@ -66,6 +66,14 @@ def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> i
     )
 
 
+def may_resume(actor: Actor, credential: Credential) -> bool:
+    """Whether `resume` would allow it, for a credential that the actor can see."""
+    if credential.paused_by == PausedBy.LEAD and actor.led_team_id:
+        return True
+    own = credential.paused_by == PausedBy.OWNER and credential.owner == actor.user
+    return own or actor.may(Permission.PAUSE_CREDENTIALS)
+
+
 def resume(actor: Actor, ids: Sequence[str]) -> int:
     """Resumes them, and returns how many. An owner or a lead undoes only their own kind."""
     write_guards.require_on_each(actor, Permission.PAUSE_CREDENTIALS, ids)

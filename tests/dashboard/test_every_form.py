@@ -5,9 +5,11 @@ from urllib.parse import urljoin, urlsplit
 import pytest
 from django.urls import resolve
 
+from studio.accounts.permissions import COMMAND_LINE
+from studio.flows import api_tokens, teams
 from studio.oauth.models import Client
 from tests.support import oauth
-from tests.support.every_form import ONLY_THE_SESSION, PREPARE, traces
+from tests.support.every_form import ONLY_THE_SESSION, PREPARE, traces, unique
 from tests.support.people import PASSWORD
 from tests.support.routes import ROUTES, path_of
 from tests.support.web import MAIN_FORM, Visitor, click_twice, fields_of
@@ -60,6 +62,8 @@ def test_every_form_is_listed(new_person, servers):
         "engine": "openai",
         "server_name": added.name,
         "tool_name": f"{added.name}_echo",
+        "team_id": teams.create(COMMAND_LINE, unique()).pk,
+        "token_id": api_tokens.issue(COMMAND_LINE, admin.user, "A token").token.pk,
         "pk": 1,
     }
     posted_to = set()

@@ -1,12 +1,14 @@
-"""Every URL, as an anonymous visitor, an outsider and an owner who is no admin."""
+"""Every URL, as an anonymous visitor, an owner, their team's lead, another's, and an admin."""
 
 import pytest
 
 from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import Event
+from studio.flows import api_tokens, people, teams
 from studio.generations import fonts
 from studio.oauth.models import Client
 from tests.support import oauth
+from tests.support.every_form import unique
 from tests.support.routes import ROUTES, path_of
 from tests.support.servers import ADDED_BY_THIS_FILE
 from tests.support.svg_cases import font_file
@@ -53,7 +55,7 @@ PUBLIC = {
 SIGNED_IN = """
     overview keys key-new connections connect preview preview-matrix preview-compare
     generations generations-newer generation-new credits activity activity-export authorize
-    links link unlink link-finish preview-tool preview-list
+    spending links link unlink link-finish preview-tool preview-list
     email-closed account_email account_reauthenticate account_change_password account_set_password
     account_request_reauthentication_code account_confirm_reauthentication_code
     mfa_index mfa_reauthenticate mfa_activate_totp mfa_deactivate_totp mfa_view_recovery_codes
@@ -61,8 +63,11 @@ SIGNED_IN = """
     mfa_reauthenticate_webauthn mfa_remove_webauthn mfa_edit_webauthn socialaccount_connections
 """
 OWNER_OR_ADMIN = "credential credential-revoke credential-pause credential-resume"
+# Of an owner and an admin, but not of a lead.
+NARROWING = "credential-narrow credential-narrow-to-use"
+LEAD_OR_ADMIN = "team service-key-new"
 OWNER = """
-    credential-rename credential-narrow credential-narrow-to-use key-rotate key-end-overlap
+    credential-rename key-rotate key-end-overlap
     generation generation-card generation-output generation-thumbnail generation-cancel
     generation-delete credential-add-tools
 """
@@ -75,10 +80,12 @@ ADMIN = """
     admin-activity-export admin-settings admin-pause admin-resume admin-fonts admin-font-remove
     admin-servers admin-server-new admin-server-import admin-server admin-server-review admin-tool
     admin-server-sync admin-server-settings admin-server-remove admin-ceiling
+    admin-teams admin-team-new admin-team-edit admin-team-remove admin-service-new admin-person-rules
+    admin-person-hand-over admin-service-client-new admin-tokens admin-token-new admin-token-revoke
 """
 EXPECTED = {
     name: audience
-    for audience in (SIGNED_IN, OWNER_OR_ADMIN, OWNER, ADMIN)
+    for audience in (SIGNED_IN, OWNER_OR_ADMIN, NARROWING, OWNER, LEAD_OR_ADMIN, ADMIN)
     for name in audience.split()
 }
 # Whoever may open a page gets 200, but for these.
@@ -114,7 +121,9 @@ NOT_SHOWN = {
 
 @pytest.fixture(scope="module")
 def world(new_person):
-    owner = new_person()
+    team, other = (teams.create(COMMAND_LINE, unique()) for _ in range(2))
+    owner, admin = new_person(team=team), new_person(admin=True)
+    owner.lead, owner.other_lead = (new_person(team=each).made_lead() for each in (team, other))
     assistant, added = owner.key(), ADDED_BY_THIS_FILE.add(auth="personal")
     added.allow(owner)
     values = {
@@ -127,9 +136,12 @@ def world(new_person):
         "engine": "openai",
         "server_name": added.name,
         "tool_name": f"{added.name}_echo",
+        "team_id": team.pk,
+        "service_id": people.create_service(COMMAND_LINE, unique(), team=team).pk,
+        "token_id": api_tokens.issue(COMMAND_LINE, admin.user, "A token").token.pk,
         "pk": 1,
     }
-    return owner, new_person(), new_person(admin=True), values
+    return owner, new_person(), admin, values
 
 
 def answer(page):
@@ -148,6 +160,8 @@ def test_no_expectation_is_left_over():
 @pytest.mark.parametrize(("name", "pattern"), ROUTES, ids=[pattern for _, pattern in ROUTES])
 def test_who_gets_in(site, world, name, pattern):
     owner, outsider, admin, values = world
+    if name in ("service-key-new", "admin-service-client-new"):
+        values = values | {"person_id": values["service_id"]}
     path, anonymous = path_of(pattern, values), Visitor(site.url)
     if name in PUBLIC:
         assert answers(anonymous, path) == PUBLIC[name]
@@ -160,13 +174,21 @@ def test_who_gets_in(site, world, name, pattern):
     moved = name is None and pattern.startswith("accounts/social/")
     audience = SIGNED_IN if moved else EXPECTED[name]
     if audience == ADMIN:
-        assert answers(outsider.web, path) == answers(owner.web, path) == [403, 403]
+        for someone in (outsider, owner, owner.lead):
+            assert answers(someone.web, path) == [403, 403]
     elif audience != SIGNED_IN:
-        assert answers(outsider.web, path) == [404, 404]
+        refused = [404, 405 if name == "team" else 404]
+        assert answers(outsider.web, path) == answers(owner.other_lead.web, path) == refused
+    if audience in (OWNER, NARROWING):
+        assert answers(owner.lead.web, path) == [404, 404]
+    elif audience in (OWNER_OR_ADMIN, LEAD_OR_ADMIN):
+        assert owner.lead.web.get(path).status == 200
+    if audience == LEAD_OR_ADMIN:
+        assert owner.web.get(path).status == 404
     if audience == OWNER:
         assert answers(admin.web, path) == [404, 404]
     assert events.count() == before
-    allowed = admin if audience in (ADMIN, OWNER_OR_ADMIN) else owner
+    allowed = admin if audience in (ADMIN, OWNER_OR_ADMIN, NARROWING, LEAD_OR_ADMIN) else owner
     expected = 301 if moved else NOT_SHOWN.get(name, 200)
     assert str(answer(allowed.web.get(path))) == str(expected).format(**values)
 
@@ -186,6 +208,8 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(site):
         "/preview/",
         "/preview/compare/",
         "/preview/list/",
+        "/credits/spending/",
+        "/admin/people/invite/",
         "/admin/tools/generate/",
         "/generations/",
         "/generations/newer/",
@@ -204,6 +228,6 @@ def test_an_expired_session_sends_htmx_to_the_sign_in_page(site):
     ids=range(7),
 )
 def test_junk_in_a_query_is_never_a_crash(world, path, junk):
-    names = "page q credential person client since until counted actor model status left scopes budget days narrow_scope tools at tool"
+    names = "page q credential person client since until counted actor model status left scopes budget days narrow_scope tools at tool whose by team format"
     for name in names.split():
         assert world[2].web.http.get(path, params={name: junk}).status_code < 500, name

@@ -11,7 +11,7 @@ from django.http import QueryDict
 
 import studio
 from studio.accounts import links
-from studio.accounts.models import Policy, User
+from studio.accounts.models import Policy, Team, User
 from studio.accounts.permissions import COMMAND_LINE, NOT_PEOPLE, Actor, Forbidden, Permission
 from studio.activity.models import Event
 from studio.credentials.limits import Limits
@@ -19,22 +19,28 @@ from studio.credentials.models import PausedBy
 from studio.credentials.principal import current_principal
 from studio.errors import Refusal
 from studio.flows import (
+    api_tokens,
     ceilings,
     connections,
     credential_edits,
+    invitations,
     keys,
+    membership,
     pausing,
     people,
     policy_changes,
     revocation,
+    rules,
     server_links,
     server_tools,
     servers,
+    service_clients,
+    teams,
 )
 from studio.generations import catalog, create, finish, fonts
 from studio.generations.models import Generation, MediaModel
 from studio.generations.specs import Order
-from studio.ledger import grants
+from studio.ledger import allowances, grants
 from studio.oauth import authorization, clients, documents, metadata
 from studio.oauth.models import Client
 from studio.reasons import Reason
@@ -60,7 +66,20 @@ FLOWS = {
     people.reactivate: lambda w: [w.owner],
     people.set_admin: lambda w: [w.outsider, True],
     ceilings.set_own: lambda w: [w.outsider, ("read",)],
-    ceilings.set_default: lambda w: [Policy.current(), ("read",)],
+    people.create_service: lambda w: ["a-bot"],
+    invitations.invite: lambda w: [["new@example.com"]],
+    membership.change: lambda w: [w.outsider, {"allowance": 5}],
+    membership.follow_groups: lambda w: [w.outsider, []],
+    membership.deactivate_ended: lambda w: [],
+    membership.hand_over: lambda w: [w.owner, w.outsider],
+    rules.enforce: lambda w: [User.objects.all()],
+    allowances.top_up: lambda w: [User.objects.all()],
+    teams.create: lambda w: ["Theirs"],
+    teams.change: lambda w: [Team(name="Any")],
+    teams.remove: lambda w: [Team(name="Any")],
+    service_clients.register: lambda w: [w.owner, "Theirs", READ],
+    api_tokens.issue: lambda w: [w.outsider, "Theirs"],
+    api_tokens.revoke_all: lambda w: [w.owner.api_tokens.all()],
     servers.add: lambda w: ["any", Location("http://127.0.0.1:1/mcp")],
     servers.import_file: lambda w: [b"{}", None],
     servers.sync: lambda w: [SERVER],
@@ -115,7 +134,7 @@ OPEN_TO_MEMBERS = {
 }
 # An admin can stop anyone's credential, but never act as its owner.
 OWNERS_ALONE = [
-    *(keys.issue, keys.rotate, keys.end_overlap, credential_edits.rename, credential_edits.narrow),
+    *(keys.issue, keys.rotate, keys.end_overlap, credential_edits.rename),
     *(connections.approve, create.attach_input, finish.cancel, finish.delete),
     *(server_links.link_token, server_links.start_oauth, server_links.finish_oauth),
     *(server_links.unlink, credential_edits.add_new_tools),
@@ -126,6 +145,8 @@ NOT_FLOWS = {
     "require_allowed_rate",
     "require_on_each",
     "require_tool",
+    "kind_of_pause",
+    "may_resume",
     "require_may_generate",
 }
 
@@ -203,7 +224,12 @@ def test_an_admin_cannot_act_as_the_owner(world, flow):
 
 
 def test_only_the_command_line_may_do_everything():
-    assert [actor for actor in NOT_PEOPLE if actor.may(Permission.MANAGE_PEOPLE)] == [COMMAND_LINE]
+    for permission in (
+        Permission.EDIT_CREDENTIALS,
+        Permission.ISSUE_API_TOKENS,
+        Permission.MANAGE_SETTINGS,
+    ):
+        assert [actor for actor in NOT_PEOPLE if actor.may(permission)] == [COMMAND_LINE]
 
 
 def test_an_owner_cannot_pause_as_an_admin_or_slip_in_another_id(world, person):
@@ -260,7 +286,7 @@ def test_a_person_orders_within_their_ceiling_and_only_an_admin_for_free(person)
             order(requester, free=True)
     ceilings.set_own(COMMAND_LINE, person.user, ("read",))
     person.user.refresh_from_db()
-    with pytest.raises(Refusal, match="not allowed you to generate"):
+    with pytest.raises(Refusal, match="not allowed you the generate scope"):
         order(Actor.person(person.user))
 
 

@@ -14,7 +14,7 @@ from studio.accounts.permissions import COMMAND_LINE
 from studio.activity import usage
 from studio.activity.models import Event
 from studio.credentials.models import PausedBy
-from studio.flows import credential_edits, keys, pausing, people, revocation
+from studio.flows import api_tokens, credential_edits, keys, pausing, people, revocation, teams
 from studio.generations import fonts
 from studio.generations.models import Generation, MediaModel
 from studio.ledger import grants
@@ -358,6 +358,89 @@ def _(new_person):
     return Scene(person, f"/links/{added.name}/unlink/", meanwhile=link)
 
 
+@form("admin-team-new")
+def _(new_person):
+    good = {"name": unique(), "monthly_cap": 9}
+    return Scene(new_person(admin=True), "/admin/teams/new/", good, {"monthly_cap": -1})
+
+
+@form("admin-team-edit")
+def _(new_person):
+    path = f"/admin/teams/{teams.create(COMMAND_LINE, unique()).pk}/"
+    return Scene(
+        new_person(admin=True), path, {"monthly_cap": 9}, {"name": "a/b"}, newer={"name": unique()}
+    )
+
+
+@form("admin-team-remove")
+def _(new_person):
+    team = teams.create(COMMAND_LINE, unique())
+    return Scene(
+        new_person(admin=True),
+        f"/admin/teams/{team.pk}/remove/",
+        meanwhile=lambda: teams.change(COMMAND_LINE, team, name=unique()),
+    )
+
+
+@form("admin-person-rules")
+def _(new_person):
+    newer = {"team": teams.create(COMMAND_LINE, unique()).pk}
+    return about(
+        new_person(),
+        new_person,
+        "rules",
+        {"ends": "2999-01-31"},
+        {"ends": "0001-01-01"},
+        newer=newer,
+    )
+
+
+@form("admin-person-hand-over")
+def _(new_person):
+    people.deactivate(COMMAND_LINE, (leaver := new_person()).user)
+    good, bad = {"to": new_person().email}, {"to": "nobody@example.com"}
+    return about(
+        leaver,
+        new_person,
+        "hand-over",
+        good,
+        bad,
+        lambda: grants.grant(COMMAND_LINE, leaver.user.pk, 1),
+    )
+
+
+@form("admin-service-new")
+def _(new_person):
+    return Scene(
+        new_person(admin=True), "/admin/people/service/", {"name": unique()}, {"name": "a@b"}
+    )
+
+
+@form("service-key-new")
+def _(new_person):
+    path = f"/keys/new/{people.create_service(COMMAND_LINE, unique()).pk}/"
+    return Scene(new_person(admin=True), path, {"name": "CI", "scopes": ["read"]}, {"days": 0})
+
+
+@form("admin-service-client-new")
+def _(new_person):
+    path = f"/admin/people/{people.create_service(COMMAND_LINE, unique()).pk}/client/"
+    return Scene(new_person(admin=True), path, {"name": "CI", "scopes": ["read"]}, {"days": 0})
+
+
+@form("admin-token-new")
+def _(new_person):
+    return Scene(
+        new_person(admin=True), "/admin/settings/tokens/new/", {"name": "Script"}, {"days": 0}
+    )
+
+
+@form("admin-token-revoke")
+def _(new_person):
+    token = api_tokens.issue(COMMAND_LINE, (admin := new_person(admin=True)).user, "Script").token
+    return Scene(admin, f"/admin/settings/tokens/{token.pk}/revoke/")
+
+
 @form("admin-person-credits")
 def _(new_person):
     who = new_person()
@@ -522,7 +605,7 @@ def _(new_person):
 
 @form("admin-settings")
 def _(new_person):
-    good, bad = {"longest_key_days": 1000 + uuid.uuid4().int % 2000}, {"keep_outputs_days": 0}
+    good, bad = {"storage_quota_mb": 20_000 + uuid.uuid4().int % 2000}, {"keep_outputs_days": 0}
     return Scene(
         new_person(admin=True), "/admin/settings/", good, bad, newer={"open_registration": ""}
     )

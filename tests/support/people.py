@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials.limits import Limits
-from studio.flows import keys, people
+from studio.flows import keys, membership, people
 from studio.generations.models import UNFINISHED, Generation
 from studio.ledger.models import Account
 from tests.support.assistant import Assistant
@@ -32,6 +32,15 @@ class Person:
         assistant.credential = issued.credential
         assistant.page = issued.credential.get_absolute_url()
         return assistant
+
+    def change(self, rules=None, **columns):
+        self.user.refresh_from_db()
+        membership.change(COMMAND_LINE, self.user, rules, **columns)
+        self.user.refresh_from_db()
+        return self
+
+    def made_lead(self):
+        return self.change(is_lead=True)
 
     def assert_ledger_adds_up(self):
         account = Account.objects.get(owner=self.user)

@@ -14,7 +14,12 @@ def routes(patterns, prefix=""):
             yield pattern.name, prefix + str(pattern.pattern)
 
 
-ROUTES = list(routes(get_resolver().url_patterns))
+# The API's own walk is in tests/api.
+ROUTES = [
+    route
+    for route in routes(get_resolver().url_patterns)
+    if not route[1].lstrip("^").startswith("api/")
+]
 
 
 def path_of(pattern, values):

@@ -1,35 +1,25 @@
-"""Inviting people, and changing what they may do."""
+"""People: their pages, roles, resets and deactivation."""
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from studio.accounts import rules
 from studio.accounts.links import password_link
 from studio.accounts.models import Policy, User
 from studio.activity.models import Event
 from studio.core import mail
 from studio.credentials.models import Credential
-from studio.dashboard.console.ceilings import DialogWithCeiling, OwnCeilingForm
+from studio.dashboard.console.ceilings import OwnCeilingForm
 from studio.dashboard.forms.dialogs import Confirmation, ConfirmationWithReason, Dialog
 from studio.dashboard.pages import Request, actor_of, page_of
 from studio.dashboard.search import redirect_search
 from studio.dashboard.signin import confirming_identity
 from studio.dashboard.times import ago
+from studio.dashboard.views.teams import in_words
 from studio.flows import people
-from studio.ledger import grants
-
-
-class InviteForm(DialogWithCeiling):
-    email = forms.EmailField()
-    credits = forms.IntegerField(
-        min_value=0, max_value=grants.LARGEST_GRANT, initial=people.STARTING_CREDITS
-    )
-    admin = forms.BooleanField(label="Make them an admin", required=False)
-
-    field_order = ["email", "credits", "ceiling", "admin"]
 
 
 def find_person(person_id: int) -> User:
@@ -50,33 +40,18 @@ def listing(request: Request) -> HttpResponse:
     )
 
 
-def _hand_over_link(request: Request, person: User) -> HttpResponse:
+def link_page(request: Request, person: User, link: str, mailed: bool) -> HttpResponse:
+    return render(request, "console/link.html", {"person": person, "link": link, "mailed": mailed})
+
+
+def _new_link(request: Request, person: User) -> HttpResponse:
     link = password_link(actor_of(request), person, request.get_host())
     try:
         mailed = people.mail_link(actor_of(request), person, link)
     except mail.NotSent as failure:
         messages.warning(request, f"{failure} Pass the link on yourself.")
         mailed = False
-    return render(request, "console/link.html", {"person": person, "link": link, "mailed": mailed})
-
-
-@confirming_identity
-def invite(request: Request) -> HttpResponse:
-    lead = "You get a link with which they set their own password."
-    form = InviteForm(
-        request,
-        "Invite someone",
-        lead,
-        "Invite",
-        back=reverse("admin-people"),
-        initial={"ceiling": Policy.current().default_ceiling},
-    )
-    if form.is_valid():
-        given = form.cleaned_data
-        given["ceiling"] = form.registry.known_scopes(given["ceiling"])
-        with form.showing_refusals():
-            return _hand_over_link(request, people.create(actor_of(request), **given))
-    return form.response()
+    return link_page(request, person, link, mailed)
 
 
 @require_safe
@@ -85,7 +60,8 @@ def detail(request: Request, person_id: int) -> HttpResponse:
     context = {
         "person": person,
         "ceiling_form": OwnCeilingForm(request, person),
-        "default_ceiling": Policy.current().default_ceiling,
+        "inherited_ceiling": rules.inherited(person.team, Policy.current())["scopes"],
+        "rules": in_words(rules.in_force(person), {"own": "Their own", "team": "Team"})[1:],
         "live_count": Credential.objects.live().filter(owner=person).count(),
         "last_admin": people.is_last_admin(person),
         "has_second_factor": person.authenticator_set.exists(),
@@ -132,7 +108,7 @@ def reset_password(request: Request, person_id: int) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             people.reset_password(actor_of(request), person)
-            return _hand_over_link(request, person)
+            return _new_link(request, person)
     return form.response()
 
 

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 from django import forms
 from django.contrib import messages
-from django.forms.models import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from studio.accounts.models import LONGEST_KEY_DAYS, Policy
+from studio.credentials.models import Credential, CredentialQuerySet
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.edits import EditForm
+from studio.dashboard.forms.effects import EffectsForm
+from studio.dashboard.forms.rules import ModelsField, credits_field
 from studio.dashboard.pages import Request, actor_of
 from studio.flows import policy_changes
 from studio.generations import sweep
@@ -33,7 +35,7 @@ def _retention(label: str) -> forms.IntegerField:
     )
 
 
-class PolicyForm(EditForm, ActionForm):
+class PolicyForm(EditForm, EffectsForm, ActionForm):
     require_second_factor = forms.BooleanField(
         label="Require a second factor",
         help_text="People without an authenticator app or a passkey must add one to go on.",
@@ -41,7 +43,7 @@ class PolicyForm(EditForm, ActionForm):
     )
     longest_key_days = forms.IntegerField(
         label="Longest key lifetime (days)",
-        help_text="Holds for keys issued or rotated from now on.",
+        help_text="Unless a person or their team has another. Longer keys are cut short, for good.",
         min_value=1,
         max_value=LONGEST_KEY_DAYS,
     )
@@ -66,9 +68,48 @@ class PolicyForm(EditForm, ActionForm):
         widget=forms.NumberInput({"placeholder": "No quota"}),
     )
 
-    accept_label = "Save and delete"
+    default_models = ModelsField(label="Models")
+    default_allowance = credits_field(
+        "Monthly allowance", "No allowance", "Each balance is topped up to this, on the first."
+    )
+    own_keys = forms.BooleanField(label="People may issue their own keys", required=False)
+    credit_value = forms.DecimalField(
+        label="Value of a credit",
+        min_value=0,
+        decimal_places=6,
+        required=False,
+        widget=forms.NumberInput({"placeholder": "None"}),
+    )
+    currency = forms.CharField(max_length=3)
 
-    def warnings(self) -> Sequence[str]:
+    def __init__(self, request: Request) -> None:
+        self.policy = policy = Policy.current()
+        stored = {name: getattr(policy, name) for name in self.base_fields}
+        stored["default_models"] = ModelsField.shown(policy.default_models)
+        stored["credit_value"] = (
+            None if policy.credit_value is None else f"{policy.credit_value.normalize():f}"
+        )
+        super().__init__(request, stored)
+        self.fields["default_models"].offer_models(policy.default_models)  # type: ignore[attr-defined]
+
+    @property
+    def accept_label(self) -> str:  # type: ignore[override]
+        return "Save and delete" if self.other_warnings() else super().accept_label
+
+    @property
+    def has_more_rules(self) -> bool:
+        policy, names = self.policy, ("default_models", "default_allowance")
+        changed = policy.default_models is not None or policy.default_allowance is not None
+        return changed or not policy.own_keys or any(self[name].errors for name in names)
+
+    def touched(self) -> CredentialQuerySet:
+        ruled = {"default_models", "longest_key_days"}.intersection(self.changed_data)
+        return Credential.objects.live() if ruled else Credential.objects.none()
+
+    def save(self) -> None:
+        policy_changes.change_policy(actor_of(self.request), self.policy, **self.cleaned_data)
+
+    def other_warnings(self) -> Sequence[str]:
         found = []
         for field, (column, noun) in _RETAINED.items():
             days, before = self.cleaned_data[field], self.initial[field]
@@ -82,13 +123,10 @@ class PolicyForm(EditForm, ActionForm):
 
 
 def settings(request: Request) -> HttpResponse:
-    policy = Policy.current()
-    form = PolicyForm(request, model_to_dict(policy, list(PolicyForm.base_fields)))
+    form = PolicyForm(request)
     if form.is_valid():
         with form.showing_refusals():
-            policy_changes.change_policy(actor_of(request), policy, **form.cleaned_data)
+            form.save()
             messages.success(request, "The settings are saved.")
             return redirect("admin-settings")
-    return render(
-        request, "console/settings.html", {"form": form, "default_ceiling": policy.default_ceiling}
-    )
+    return render(request, "console/settings.html", {"form": form})

@@ -8,7 +8,7 @@ from functools import cached_property
 from django import forms
 
 from studio.access.preview import Preview
-from studio.accounts.models import LONGEST_KEY_DAYS
+from studio.accounts.models import LONGEST_KEY_DAYS, User
 from studio.credentials.limits import Limits
 from studio.credentials.models import LONGEST_NAME, Credential
 from studio.credentials.principal import as_edited
@@ -28,15 +28,16 @@ class KeyForm(PreviewedForm):
     )
     days = forms.IntegerField(label="Expires after (days)", min_value=1, max_value=LONGEST_KEY_DAYS)
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, owner: User) -> None:
         """A link can fill it in, as the Preview page's does."""
+        self.owner = owner
         query, lists = request.GET, ("scopes", "tools", "models")
         linked = {name: query.getlist(name) if name in lists else query[name] for name in query}
-        super().__init__(request, {"days": keys.default_lifetime_days(request.user), **linked})
-        self.offer_to(request.user)
+        super().__init__(request, {"days": keys.default_lifetime_days(owner), **linked})
+        self.offer_to(owner)
 
     def check(self) -> None:
-        keys.check_issue(actor_of(self.request), self.request.user, self.limits(), self.lifetime)
+        keys.check_issue(actor_of(self.request), self.owner, self.limits(), self.lifetime)
         self.require_tools()
 
 

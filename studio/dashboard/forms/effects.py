@@ -1,4 +1,4 @@
-"""Forms that first show which live credentials their change gives tools to or takes them from."""
+"""Forms that first show which live credentials their change affects, and how."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,11 @@ from studio.flows import impact
 _MOST_ROWS = 50
 
 
+def _day(effect: impact.Effect) -> object:
+    """Only the day, since a key that is too old already ends at the moment of saving."""
+    return effect.ends_at and effect.ends_at.date()
+
+
 @dataclass
 class Effects:
     """For `parts/effects.html`."""
@@ -25,13 +30,16 @@ class Effects:
     @property
     def identity(self) -> object:
         """Leaves out what was used lately, which may change freely."""
-        return [(e.credential_id, e.gains, e.loses, e.repriced) for e in self.all]
+        return [
+            (e.credential_id, e.gains, e.loses, e.repriced, e.gains_models, e.loses_models, _day(e))
+            for e in self.all
+        ]
 
     @property
     def sentence(self) -> str:
         count, used = len(self.all), sum(bool(each.used_lately) for each in self.all)
-        changes = f"This changes the tools of {count:,} live credential{pluralize(count)}."
-        return changes + f" {used:,} used an affected tool in the last 30 days." * bool(used)
+        changes = f"This affects {count:,} live credential{pluralize(count)}."
+        return changes + f" {used:,} used what is affected in the last 30 days." * bool(used)
 
     @property
     def rows(self) -> list[tuple[Credential, impact.Effect]]:
@@ -58,6 +66,9 @@ class EffectsForm(ShownForm):
         """Returns the credentials that the change could affect."""
         raise NotImplementedError
 
+    def other_warnings(self) -> Sequence[str]:
+        return ()
+
     @cached_property
     def effects(self) -> Effects:
         return Effects(impact.effects_of(self.save, self.touched()))
@@ -66,7 +77,7 @@ class EffectsForm(ShownForm):
         _ = self.effects
 
     def warnings(self) -> Sequence[str]:
-        return [self.effects.sentence] if self.effects else []
+        return [*self.other_warnings(), *([self.effects.sentence] if self.effects else [])]
 
     def at_stake(self) -> object:
-        return self.effects.identity
+        return [self.other_warnings(), self.effects.identity]

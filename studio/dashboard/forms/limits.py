@@ -84,8 +84,13 @@ class LimitsForm(Form):
         ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
         offer(self.fields["models"], [(model_id, model_id) for model_id in ids])
         above = [scope for scope in self.registry.scopes if scope not in owner.ceiling]
-        self.disable("scopes", above, "Not allowed by an admin")
+        whom = "your team" if "scopes" in owner.rules_from_team else "an admin"
+        self.disable("scopes", above, f"Not allowed by {whom}")
         self.disable("tools", self.server_tools_outside(owner.ceiling), "Not allowed by an admin")
+        barred = [
+            m for m in ids if owner.allowed_models is not None and m not in owner.allowed_models
+        ]
+        self.disable("models", barred, "Not allowed")
         if not any(":" in scope for scope in owner.ceiling):
             del self.fields["new_tools"]
 

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from studio.access.preview import Preview
+from studio.accounts.models import User
 from studio.credentials.principal import imagined
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.limits import LimitsForm
@@ -24,8 +25,12 @@ class PreviewedForm(LimitsForm, ActionForm):
     for_assistant = False
 
     @cached_property
+    def owner(self) -> User:
+        return self.request.user
+
+    @cached_property
     def preview(self) -> Preview:
-        return Preview(self.registry, imagined(self.request.user, self.limits()))
+        return Preview(self.registry, imagined(self.owner, self.limits()))
 
     @property
     def lifetime(self) -> int | None:
@@ -38,7 +43,13 @@ class PreviewedForm(LimitsForm, ActionForm):
     def shows(self) -> object:
         preview = self.preview
         prices = {tool.name: tool.price for tool in preview.tools if tool.price}
-        return [asdict(preview.principal.limits), preview.names, prices, self.lifetime]
+        return [
+            asdict(preview.principal.limits),
+            preview.names,
+            preview.principal.models,
+            prices,
+            self.lifetime,
+        ]
 
     def hidden_state(self) -> dict[str, str]:
         return {name: value for name, value in super().hidden_state().items() if name != "shown"}

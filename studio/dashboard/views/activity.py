@@ -16,7 +16,7 @@ from studio.accounts.models import User
 from studio.accounts.permissions import NOT_PEOPLE
 from studio.activity import export
 from studio.activity.models import LIST_TOOLS, NOT_OK, Call, Event
-from studio.credentials.models import Credential
+from studio.credentials.models import ApiToken, Credential
 from studio.dashboard import search
 from studio.dashboard.forms.base import Form, offer
 from studio.dashboard.pages import Request, page_of
@@ -38,7 +38,7 @@ class ActivityFilter(Form):
     credential = forms.CharField(
         required=False, widget=forms.TextInput({"placeholder": "Name, id or key"})
     )
-    person = forms.EmailField(required=False, widget=forms.EmailInput({"placeholder": "Email"}))
+    person = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Email"}))
     actor = forms.CharField(
         label="Changed by",
         required=False,
@@ -91,6 +91,8 @@ def _actors(typed: str) -> Q:
     """Matches the events of everyone whose address or name holds the text."""
     emails = User.objects.filter(email__contains=typed.lower()).values_list("email", flat=True)
     others = [actor.name for actor in NOT_PEOPLE if typed.lower() in actor.name.lower()]
+    tokens = ApiToken.objects.select_related("owner")
+    others += [token.label for token in tokens if typed.lower() in token.label.lower()]
     return Q(actor__in=[typed.lower()] if typed.lower() in emails else [*emails, *others])
 
 

@@ -14,6 +14,7 @@ from django.utils import timezone
 from studio.access import least_privilege, registry
 from studio.access.preview import Preview, tools_to_offer
 from studio.access.tool_spec import ToolSpec
+from studio.accounts.permissions import Permission
 from studio.activity import calllog, usage
 from studio.activity.models import LIST_TOOLS, PREVIOUS_SECRET, Event
 from studio.core.text import some_of
@@ -22,7 +23,6 @@ from studio.credentials.models import (
     CredentialKind,
     CredentialQuerySet,
     KeySecret,
-    PausedBy,
     not_ended,
 )
 from studio.credentials.principal import as_edited, principal_of
@@ -38,13 +38,28 @@ from studio.ledger import budgets
 _LEAK_SHOWN_FOR = timedelta(days=14)
 
 
+def _within(request: Request, permission: Permission) -> QuerySet[Credential]:
+    actor, everyones = actor_of(request), Credential.objects.select_related("owner")
+    return (
+        everyones
+        if actor.may(permission)
+        else everyones.filter(owner__in=actor.people_for(permission))
+    )
+
+
 def owned(request: Request, credential_id: str) -> Credential:
-    return get_object_or_404(Credential, pk=credential_id, owner=request.user)
+    """Finds a person's own credential, or one of a service account that they look after."""
+    return get_object_or_404(_within(request, Permission.EDIT_CREDENTIALS), pk=credential_id)
 
 
 def visible_credentials(request: Request) -> QuerySet[Credential]:
-    everyones = Credential.objects.select_related("owner")
-    return everyones if request.user.is_admin else everyones.filter(owner=request.user)
+    return _within(request, Permission.SEE_CREDENTIALS)
+
+
+def _section(request: Request, credential: Credential) -> str:
+    if credential.owner == request.user:
+        return f"{credential.kind}s"
+    return "admin-credentials" if request.user.is_admin else "team"
 
 
 def with_last_use(credentials: QuerySet[Credential]) -> QuerySet[Credential]:
@@ -81,6 +96,11 @@ class Step:
 def _trail(credential: Credential, first_used: datetime | None, refused: bool) -> list[Step]:
     if credential.kind == CredentialKind.KEY:
         start = [Step("Issued", credential.created_at)]
+    elif credential.owner.is_service:
+        asked = Step(
+            "Token issued", credential.connection.first_token_at, "It has not asked for one."
+        )
+        start = [Step("Client registered", credential.created_at), asked]
     else:
         connection = credential.connection
         start = [
@@ -133,16 +153,18 @@ def with_new_tools(credentials: CredentialQuerySet) -> list[tuple[Credential, in
 
 def detail(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(with_last_use(visible_credentials(request)), pk=credential_id)
-    mine, tools = credential.owner == request.user, registry.current()
+    actor, tools, live = actor_of(request), registry.current(), not credential.ended
     advised, first_used = least_privilege.advise(tools, credential), usage.first_use(credential.pk)
     last_refusal = usage.last_refusal(credential.pk)
     context = {
-        "section": f"{credential.kind}s" if mine else "admin-credentials",
+        "section": _section(request, credential),
         "credential": credential,
-        "editable": mine and not credential.ended,
+        "editable": live and actor.may(Permission.EDIT_CREDENTIALS, credential.owner_id),
+        "narrowable": live and actor.may(Permission.NARROW_CREDENTIALS, credential.owner_id),
+        "resumable": pausing.may_resume(actor, credential),
         # An admin's pause replaces an owner's, which the owner could undo.
-        "pausable": not credential.ended
-        and credential.paused_by in pausing.REPLACES[PausedBy.OWNER if mine else PausedBy.ADMIN],
+        "pausable": live
+        and credential.paused_by in pausing.REPLACES[pausing.kind_of_pause(actor, credential)],
         "preview": Preview(tools, principal_of(credential)),
         "advice": advised,
         "advised": advised.suggested and Preview(tools, as_edited(credential, advised.suggested)),
@@ -178,7 +200,9 @@ def rename(request: Request, credential_id: str) -> HttpResponse:
 
 
 def narrow(request: Request, credential_id: str) -> HttpResponse:
-    credential = owned(request, credential_id)
+    credential = get_object_or_404(
+        _within(request, Permission.NARROW_CREDENTIALS), pk=credential_id
+    )
     form = NarrowForm(request, credential)
     if form.is_valid():
         with form.showing_refusals():
@@ -186,7 +210,7 @@ def narrow(request: Request, credential_id: str) -> HttpResponse:
             if form.limits() != credential.limits or form.lifetime:
                 messages.success(request, "Saved. It applies from the next request.")
             return redirect(credential)
-    section = f"{credential.kind}s"
+    section = _section(request, credential)
     return form.response("credentials/narrow.html", section=section, credential=credential)
 
 
@@ -217,7 +241,9 @@ def add_tools(request: Request, credential_id: str) -> HttpResponse:
 
 
 def narrow_to_use(request: Request, credential_id: str) -> HttpResponse:
-    credential = owned(request, credential_id)
+    credential = get_object_or_404(
+        _within(request, Permission.NARROW_CREDENTIALS), pk=credential_id
+    )
     if request.method == "POST":
         # A tool may have been used after the dialog was drawn.
         calllog.flush()

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from django.utils.html import format_html
@@ -11,6 +11,8 @@ from django.views.decorators.debug import sensitive_variables
 
 from studio.access import registry
 from studio.access.preview import Preview
+from studio.accounts.models import User
+from studio.accounts.permissions import Permission
 from studio.credentials.models import Credential, CredentialKind
 from studio.credentials.principal import principal_of
 from studio.dashboard import snippets
@@ -20,7 +22,9 @@ from studio.dashboard.pages import Request, actor_of, endpoint_url, page_of
 from studio.dashboard.signin import confirm_identity, confirming_identity
 from studio.dashboard.times import ago
 from studio.dashboard.views.credentials import for_listing, owned
-from studio.flows import keys
+from studio.errors import Refusal
+from studio.flows import keys, service_clients
+from studio.reasons import Reason
 
 PRESETS = {
     "Browse models": "models",
@@ -31,7 +35,11 @@ PRESETS = {
 
 def listing(request: Request) -> HttpResponse:
     mine = Credential.objects.filter(owner=request.user, kind=CredentialKind.KEY)
-    return render(request, "keys/list.html", {"page": page_of(request, for_listing(mine))})
+    return render(
+        request,
+        "keys/list.html",
+        {"page": page_of(request, for_listing(mine)), "barred": keys.why_no_own_keys(request.user)},
+    )
 
 
 @sensitive_variables()
@@ -46,18 +54,33 @@ def _reveal(request: Request, issued: keys.Issued) -> HttpResponse:
     return render(request, "keys/reveal.html", context)
 
 
-def create(request: Request) -> HttpResponse:
-    form = KeyForm(request)
+def _issue(request: Request, owner: User, as_client: bool = False) -> HttpResponse:
+    form = KeyForm(request, owner)
     if form.is_valid():
         if detour := confirm_identity(request):
             return detour
         with form.showing_refusals():
-            name, limits = form.cleaned_data["name"], form.limits()
-            issued = keys.issue(
-                actor_of(request), request.user, name, limits, form.lifetime, form.registry.version
-            )
-            return _reveal(request, issued)
-    return form.response("keys/new.html", presets=PRESETS)
+            name, shown = form.cleaned_data["name"], form.registry.version
+            wanted = (actor_of(request), owner, name, form.limits(), form.lifetime, shown)
+            if not as_client:
+                return _reveal(request, keys.issue(*wanted))
+            context = {
+                "registered": service_clients.register(*wanted),
+                "url": endpoint_url(request),
+            }
+            return render(request, "keys/client_reveal.html", context)
+    return form.response("keys/new.html", presets=PRESETS, owner=owner, as_client=as_client)
+
+
+def create(request: Request) -> HttpResponse:
+    if words := keys.why_no_own_keys(request.user):
+        raise Refusal(words, reason=Reason.FORBIDDEN)
+    return _issue(request, request.user)
+
+
+def create_for_service(request: Request, person_id: int, as_client: bool = False) -> HttpResponse:
+    services = actor_of(request).people_for(Permission.EDIT_CREDENTIALS).filter(is_service=True)
+    return _issue(request, get_object_or_404(services, pk=person_id), as_client)
 
 
 def _rotation_notes(credential: Credential) -> dict[str, str]:

@@ -11,6 +11,7 @@ from studio.dashboard.pages import Request
 from studio.dashboard.views.activity import named
 from studio.dashboard.views.credentials import recent_leaks, with_last_use, with_new_tools
 from studio.dashboard.views.generations import cards_of
+from studio.flows import keys
 from studio.generations import queries
 from studio.generations.models import Worker
 from studio.ledger.models import Account
@@ -41,6 +42,7 @@ def overview(request: Request) -> HttpResponse:
         "connection_count": mine.active().filter(kind=CredentialKind.CONNECTION).count(),
         "paused": mine.paused().exclude(paused_by=PausedBy.OWNER).order_by("-paused_at")[:5],
         "with_new_tools": with_new_tools(mine)[:5],
+        "may_issue_keys": not keys.why_no_own_keys(request.user),
         "leaks": recent_leaks(mine),
         "expiring": expiring.order_by("expires_at")[:5],
         "worker_alive": Worker.alive().exists(),

@@ -13,11 +13,13 @@ from studio.flows import pausing
 
 def pause(request: Request, credential_id: str) -> HttpResponse:
     credential = get_object_or_404(visible_credentials(request), pk=credential_id)
-    mine = credential.owner == request.user
+    by = pausing.kind_of_pause(actor_of(request), credential)
+    mine = by == PausedBy.OWNER
+    until = {PausedBy.OWNER: "you resume", PausedBy.LEAD: "a lead or an admin resumes"}
     form = (Dialog if mine else DialogWithReason)(
         request,
         f"Pause “{credential.name}”?",
-        f"Its requests and links are refused until {'you resume' if mine else 'an admin resumes'} "
+        f"Its requests and links are refused until {until.get(by, 'an admin resumes')} "
         "it. Generations that it has ordered go on.",
         f"Pause {credential.kind}",
         back=credential.get_absolute_url(),
@@ -25,7 +27,7 @@ def pause(request: Request, credential_id: str) -> HttpResponse:
     )
     if not form.is_valid():
         return form.response()
-    by, reason = PausedBy.OWNER if mine else PausedBy.ADMIN, form.cleaned_data.get("reason", "")
+    reason = form.cleaned_data.get("reason", "")
     if pausing.pause(actor_of(request), [credential.pk], by, reason):
         return form.done(f"Paused “{credential.name}”.")
     return form.done(f"“{credential.name}” was {credential.status} already.", messages.INFO)

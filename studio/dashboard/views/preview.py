@@ -18,6 +18,7 @@ from studio.access import narrowing, registry
 from studio.access.decision import NO_NARROWING
 from studio.access.preview import Preview
 from studio.access.tool_spec import CATEGORIES, ToolSpec
+from studio.accounts.permissions import Permission
 from studio.activity import usage
 from studio.activity.models import LIST_TOOLS
 from studio.credentials.limits import Limits
@@ -26,7 +27,7 @@ from studio.credentials.principal import Principal, imagined, principal_of
 from studio.dashboard import preview_groups
 from studio.dashboard.forms.base import Form, offer
 from studio.dashboard.forms.limits import LimitsForm, as_fields
-from studio.dashboard.pages import Request, endpoint_url
+from studio.dashboard.pages import Request, actor_of, endpoint_url
 from studio.dashboard.views.credentials import visible_credentials
 from studio.dashboard.views.keys import PRESETS
 from studio.scopes import BUILT_IN_SCOPES
@@ -183,8 +184,11 @@ def compare(request: Request) -> HttpResponse:
 
 
 def _require_readable(request: Request, tools: list[ToolSpec]) -> None:
-    """A definition is for admins, and for those who may be given the tool."""
-    within = request.user.ceiling
+    """A definition is for admins, and for those who may be given the tool or lead them."""
+    seen = actor_of(request).people_for(Permission.SEE_CREDENTIALS)
+    within = {
+        scope for ceiling in seen.values_list("ceiling", flat=True).distinct() for scope in ceiling
+    }
     if not (request.user.is_admin or all(t.is_built_in or t.scope in within for t in tools)):
         raise Http404
 
