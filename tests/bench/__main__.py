@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fairness, growth, throughput, timings, waits
+from tests.bench import fairness, gateway, growth, throughput, timings, waits
 from tests.bench.stage import Stage
 
 SECTIONS = {
@@ -17,9 +17,13 @@ SECTIONS = {
     "stages": timings.job_stages,
     "others": timings.everything_else,
     "fairness": fairness.beside_a_heavy_user,
+    "gateway": gateway.against_gateways,
+    "registry": gateway.with_many_tools,
+    "previews": gateway.previews,
+    "calls": gateway.kinds_of_call,
+    "servers": gateway.server_pages,
     # Last, since they add millions of calls to the log.
     "peers": throughput.against_peers,
-    "registry": throughput.with_many_tools,
     "waits": waits.with_open_waits,
     "memory": throughput.memory,
 }

@@ -1,6 +1,7 @@
 """Fills an installation as a team of that size would. Runs inside the installation."""
 
 import json
+import os
 import random
 import uuid
 from datetime import timedelta
@@ -8,19 +9,21 @@ from datetime import timedelta
 from django.db import connection, transaction
 from django.utils import timezone
 
+from studio.access import registry
 from studio.accounts.models import User
 from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import ANY_REQUEST, Call, Event, RefusalTally, Use
 from studio.core.crypto import digest
 from studio.credentials import keyformat
 from studio.credentials.models import Credential, KeySecret, new_id
-from studio.flows import people
+from studio.flows import people, server_tools, servers
 from studio.generations.models import Generation, StorageUse
 from studio.ledger.models import Account, DailySpend, Entry
 from studio.oauth import tokens
 from studio.oauth.discovery import audience
 from studio.oauth.models import AccessToken, Client, Connection
 from studio.scopes import BUILT_IN_SCOPES
+from studio.servers import locations
 from tests.support.people import PASSWORD
 from tests.support.web import Visitor
 
@@ -196,3 +199,30 @@ def fill(size):
         "one_key_each": keys[:: CREDENTIALS_A_PERSON // 2],
     }
     print(json.dumps(seeded))
+
+
+def add_servers(places, keys):
+    """Adds a server for each URL or command. `keys` get them all, and other credentials two each."""
+    scopes = []
+    for name, place in places.items():
+        if is_program := isinstance(place, list):
+            location = locations.of_command(place, {}, os.curdir, os.defpath)
+        else:
+            location = locations.of_url(place, "a-shared-secret")
+        server = servers.add(COMMAND_LINE, name, location, shared_session=is_program)
+        server_tools.accept(COMMAND_LINE, server, list(server.tools.all()), for_everyone=True)
+        scopes.append(server.scopes)
+    tools = registry.current()
+
+    def give(credentials, *more):
+        held = tools.known_scopes(sum(more, BUILT_IN_SCOPES))
+        credentials.update(scopes=held, tools_as_of=tools.version)
+
+    with transaction.atomic():
+        people_ids = list(User.objects.values_list("pk", flat=True))
+        for turn, own in enumerate(scopes):
+            owners = people_ids[turn :: len(scopes)]
+            give(Credential.objects.filter(owner__in=owners), own, scopes[turn - 1])
+        secrets = KeySecret.objects.filter(digest__in=[digest(key) for key in keys])
+        give(Credential.objects.filter(pk__in=secrets.values("credential")), *scopes)
+        Account.objects.update(balance=10**6)

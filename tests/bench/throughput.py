@@ -11,10 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
-
 from tests.bench.stage import heading, row
-from tests.support import extra_tools, node
+from tests.support import node, venvs
 from tests.support.assistant import HANDSHAKE, MODERN, envelope
 from tests.support.installation import free_port, until
 from tests.support.services import listening
@@ -35,11 +33,11 @@ class Result(NamedTuple):
     requests: int = 0
 
     def __str__(self):
-        return f"{self.rate:,.0f} ({self.p99:.0f})"
+        return f"{self.rate:,.{int(self.rate < 10)}f} ({self.p99:.0f})"
 
 
-def load(url, secrets, work, version=MODERN, seconds=SECONDS):
-    method, params, expected = WORK[work]
+def load(url, secrets, work, version=MODERN, seconds=SECONDS, connections=32):
+    method, params, expected = work
     body, headers = envelope(method, params, version)
     headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     with tempfile.NamedTemporaryFile("w") as plan:
@@ -55,7 +53,7 @@ def load(url, secrets, work, version=MODERN, seconds=SECONDS):
         command = [
             "wrk",
             "-t1",
-            "-c32",
+            f"-c{connections}",
             f"-d{seconds}s",
             "--timeout=10s",
             "-s",
@@ -73,23 +71,28 @@ def load(url, secrets, work, version=MODERN, seconds=SECONDS):
     return Result(outcome["requests"] / outcome["seconds"], outcome["p99"], outcome["requests"])
 
 
+def medians(runs, rounds=ROUNDS, seconds=SECONDS):
+    """Loads each in turn, which spreads the machine's noise, after a round to warm them up."""
+    for plan in runs.values():
+        load(*plan)
+    taken = [
+        {key: load(*plan, seconds=seconds) for key, plan in runs.items()} for _ in range(rounds)
+    ]
+    return {
+        key: Result(*map(statistics.median, zip(*(each[key] for each in taken), strict=True)))
+        for key in runs
+    }
+
+
 def fastmcp_python():
     """FastMCP gets an environment of its own, so that it cannot change our dependencies."""
-    folder = platformdirs.user_cache_path("scope-studio-tests") / "fastmcp"
-    if not (folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run(
-            [folder / "bin/pip", "install", "--quiet", "fastmcp>=4.2,<5", "uvicorn[standard]"],
-            check=True,
-        )
-        (folder / "installed").touch()
-    return folder / "bin/python"
+    return venvs.install("fastmcp>=4.2,<5", "uvicorn[standard]")
 
 
 @contextmanager
-def peer(command, definitions):
+def peer(*command):
     port = free_port()
-    with subprocess.Popen([*command, definitions, str(port), PEER_TOKEN]) as process:
+    with subprocess.Popen([*command, str(port), PEER_TOKEN]) as process:
         try:
             until(lambda: listening(port), 60)
             yield f"http://127.0.0.1:{port}"
@@ -114,7 +117,7 @@ def against_peers(stage):
     }
     with ExitStack() as stack:
         servers = {
-            name: (stack.enter_context(peer(command, definitions)), [PEER_TOKEN])
+            name: (stack.enter_context(peer(*command, definitions)), [PEER_TOKEN])
             for name, command in commands.items()
         }
         for label, installation in (("SQLite", embedded), ("PostgreSQL", scaled)):
@@ -123,19 +126,13 @@ def against_peers(stage):
                 f"{label}, {kind}": (url, installation.seeded[kind]) for kind in ("keys", "tokens")
             }
         cells = [(work, version) for version in (MODERN, HANDSHAKE) for work in WORK]
-        # The first round warms each server up, and taking turns spreads the machine's noise.
-        rounds = [
+        result = medians(
             {
-                (name, cell): load(*server, *cell)
-                for cell in cells
+                (name, (work, version)): (*server, WORK[work], version)
+                for work, version in cells
                 for name, server in servers.items()
             }
-            for _ in range(ROUNDS + 1)
-        ][1:]
-    result = {
-        key: Result(*map(statistics.median, zip(*(each[key] for each in rounds), strict=True)))
-        for key in rounds[0]
-    }
+        )
     heading("Requests a second (p99 in ms)", *(f"{work}, {version}" for work, version in cells))
     for name in servers:
         row(name, *(result[name, cell] for cell in cells))
@@ -151,26 +148,6 @@ def against_peers(stage):
         )
 
 
-def with_many_tools(stage):
-    """The same installation and keys, served without and with 500 more tools in the registry."""
-    installation = stage.installation()
-    extra = {"PYTHONPATH": extra_tools.install(stage.folder / "provider")}
-    cells = [(work, version) for version in (MODERN, HANDSHAKE) for work in WORK]
-    with installation.serving() as few, installation.serving("--no-worker", **extra) as many:
-        servers = {"9 tools": few.url, "509 tools": many.url}
-        rounds = [
-            {
-                (name, cell): load(url, installation.seeded["keys"], *cell).rate
-                for cell in cells
-                for name, url in servers.items()
-            }
-            for _ in range(6)
-        ][1:]
-    heading("Requests a second", *(f"{work}, {version}" for work, version in cells))
-    for name in servers:
-        row(name, *(f"{statistics.median(r[name, cell] for r in rounds):,.0f}" for cell in cells))
-
-
 def memory(stage):
     installation = stage.installation()
     heading("Requests served", "Web process, MB")
@@ -180,7 +157,8 @@ def memory(stage):
         for mark in (0, 100_000, 250_000, 500_000, 750_000, 1_000_000):
             while served < mark and time.monotonic() < deadline:
                 served += sum(
-                    load(server.url, installation.seeded["keys"], work).requests for work in WORK
+                    load(server.url, installation.seeded["keys"], work).requests
+                    for work in WORK.values()
                 )
             row(f"{served:,}", round(web.memory_info().rss / 1e6))
         everything = [server.process.pid, *(process.pid for process in server.descendants())]

@@ -21,6 +21,11 @@ from tests.support.svg_cases import CASES
 from tests.support.web import Visitor
 
 PASSWORD = "a long test password"
+# The example pair of RFC 7636.
+PKCE = SimpleNamespace(
+    verifier="dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk",
+    challenge="E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM",
+)
 
 
 # Times each stage of one job in a single process, and counts its queries.
@@ -115,23 +120,21 @@ def job_latency(stage):
         )
 
 
-def _oauth_steps(visitor, url):
+def register_client(url):
     document = {"redirect_uris": ["https://a.example/"], "token_endpoint_auth_method": "none"}
-    row(
-        "Registering a client",
-        median_ms(lambda: http.post(f"{url}/register", json=document).raise_for_status()),
-    )
-    client = {"client_id": http.post(f"{url}/register", json=document).json()["client_id"]}
-    # The example pair of RFC 7636.
-    pkce = SimpleNamespace(
-        verifier="dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk",
-        challenge="E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM",
-    )
-    query = client | {
-        "response_type": "code",
-        "code_challenge": pkce.challenge,
-        "code_challenge_method": "S256",
-    }
+    reply = http.post(f"{url}/register", json=document).raise_for_status()
+    return {"client_id": reply.json()["client_id"]}
+
+
+def consent_query(client):
+    challenge = {"code_challenge": PKCE.challenge, "code_challenge_method": "S256"}
+    return client | challenge | {"response_type": "code"}
+
+
+def _oauth_steps(visitor, url):
+    row("Registering a client", median_ms(lambda: register_client(url)))
+    client = register_client(url)
+    query = consent_query(client)
     row(
         "The consent page",
         median_ms(lambda: visitor.http.get("/authorize", params=query).raise_for_status()),
@@ -142,7 +145,7 @@ def _oauth_steps(visitor, url):
     form = {
         "grant_type": "authorization_code",
         "code": dict(parse_qsl(urlsplit(location).query))["code"],
-        "code_verifier": pkce.verifier,
+        "code_verifier": PKCE.verifier,
     }
     tokens = http.post(f"{url}/token", data=client | form).json()
 

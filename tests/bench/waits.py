@@ -9,7 +9,7 @@ from functools import partial
 import psycopg
 
 from tests.bench.stage import heading, row
-from tests.bench.throughput import load
+from tests.bench.throughput import WORK, load
 from tests.support.assistant import Assistant, envelope
 
 ROUNDS, IDLE_SECONDS = 15, 10
@@ -18,14 +18,12 @@ ACTIVITY = (
 )
 
 
-async def _open_waits(url, waits, meanwhile):
+async def while_open(url, calls, meanwhile):
+    """Each call is a key, a tool and its arguments, and must outlast `meanwhile`."""
     host, port = url.removeprefix("http://").split(":")
     writers = []
-    for key, generation_id in waits:
-        arguments = {"generationId": generation_id, "timeoutSeconds": 300}
-        body = json.dumps(
-            envelope("tools/call", {"name": "wait_generation", "arguments": arguments}, None)[0]
-        )
+    for key, tool, arguments in calls:
+        body = json.dumps(envelope("tools/call", {"name": tool, "arguments": arguments}, None)[0])
         reader, writer = await asyncio.open_connection(host, port)
         writer.write(
             f"POST /mcp HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
@@ -33,11 +31,19 @@ async def _open_waits(url, waits, meanwhile):
         writers.append((asyncio.create_task(reader.read(1)), writer))
     await asyncio.sleep(2)
     result = await asyncio.to_thread(meanwhile)
-    assert not any(reply.done() for reply, _ in writers), "a wait ended early"
+    assert not any(reply.done() for reply, _ in writers), "a call ended early"
     for reply, writer in writers:
         reply.cancel()
         writer.close()
     return result
+
+
+def _open_waits(url, waits, meanwhile):
+    calls = [
+        (key, "wait_generation", {"generationId": generation_id, "timeoutSeconds": 300})
+        for key, generation_id in waits
+    ]
+    return while_open(url, calls, meanwhile)
 
 
 def _database_activity(installation):
@@ -64,7 +70,7 @@ def _share_of_rate(installation, server, waits):
     """From pairs of runs close in time, so that the machine's noise falls on both."""
 
     def rate():
-        return load(server.url, installation.seeded["keys"], "get_credits").rate
+        return load(server.url, installation.seeded["keys"], WORK["get_credits"]).rate
 
     def rate_with(open_waits):
         return asyncio.run(_open_waits(server.url, open_waits, rate))
