@@ -171,9 +171,11 @@ def previews(stage):
 def _effects_ms(admin, path, **fields):
     """The form is sent but not confirmed, so nothing changes."""
     target, fields = admin.fill(path, **fields)
-    began = partial(admin.post, target, fields)
-    assert "This changes the tools of" in began().text
-    return statistics.median(milliseconds(began) for _ in range(3))
+
+    def send():
+        assert "This changes the tools of" in admin.post(target, fields).response.text
+
+    return statistics.median(milliseconds(send) for _ in range(3))
 
 
 def server_pages(stage):
@@ -224,7 +226,6 @@ def kinds_of_call(stage):
     program = [sys.executable, "-S", str(ROOT / "tests/support/stdio_server.py")]
     works = {
         "Plain": call("forge_get_issue"),
-        "Priced": call("paid_get_issue"),
         "To a stdio program": call("local_cancelled", '"count"'),
     }
     for name, postgres in (("SQLite", False), ("PostgreSQL", True)):
@@ -238,11 +239,13 @@ def kinds_of_call(stage):
                 heading(f"Slow calls in flight, on {name}", *columns)
                 for figures in _beside_slow_calls(server, keys):
                     row(*figures)
+                bearer = {"Authorization": f"Bearer {keys[0]}"}
+                through = _large_result_ms(f"{server.url}/mcp", "forge_get_archive", bearer)
+                direct = _large_result_ms(address(200), "get_archive", {})
                 runs = {kind: (server.url, keys, work) for kind, work in works.items()}
                 heading(f"Call on {name}", "Requests a second (p99 in ms)")
                 for kind, result in medians(runs, rounds=3, seconds=1).items():
                     row(kind, result)
-                bearer = {"Authorization": f"Bearer {keys[0]}"}
-                through = _large_result_ms(f"{server.url}/mcp", "forge_get_archive", bearer)
-                direct = _large_result_ms(address(200), "get_archive", {})
+                # Last and longer, since its calls queue for the database.
+                row("Priced", load(server.url, keys, call("paid_get_issue"), seconds=5))
                 print(f"\nA 10 MiB result takes {through:.0f} ms, and {direct:.0f} ms directly.")
