@@ -96,9 +96,9 @@ def against_gateways(stage):
     for name in (*slow_peers, *quick):
         row(name, *(result.get((name, cell), "Not spoken") for cell in cells))
     peers = [*slow_peers, "TypeScript relay"]
-    fastest = {c: max(result[p, c].rate for p in peers if (p, c) in result) for c in cells}
+    fastest = {c: max(result[p, c] for p in peers if (p, c) in result) for c in cells}
     for name in ("SQLite", "PostgreSQL"):
-        row(f"{name} ÷ fastest peer", *(result[name, c].rate / fastest[c] for c in cells))
+        row(f"{name} ÷ fastest peer", *(result[name, c].against(fastest[c]) for c in cells))
 
 
 def with_many_tools(stage):
@@ -112,11 +112,11 @@ def with_many_tools(stage):
                 for name, server in (("9 tools", without), ("509 tools", beside))
             }
             assert len(Assistant(beside.url, few.seeded["keys"][0]).tools()) == 509
-            result = medians(runs, rounds=7, seconds=1)
+            result = medians(runs, rounds=9, seconds=1)
     heading("get_credits, requests a second (p99 in ms)", *VERSIONS)
     for name in ("9 tools", "509 tools"):
         row(name, *(result[name, version] for version in VERSIONS))
-    row("Ratio", *(result["509 tools", v].rate / result["9 tools", v].rate for v in VERSIONS))
+    row("Ratio", *(result["509 tools", v].against(result["9 tools", v]) for v in VERSIONS))
 
 
 def _admin(installation, server):

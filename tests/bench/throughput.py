@@ -31,6 +31,14 @@ class Result(NamedTuple):
     rate: float
     p99: float
     requests: int = 0
+    # Of each round, if this is their median.
+    rates: tuple[float, ...] = ()
+
+    def against(self, other):
+        """Round by round, since the machine's speed moves less within one."""
+        if not (self.rates and other.rates):
+            return self.rate / other.rate
+        return statistics.median(a / b for a, b in zip(self.rates, other.rates, strict=True))
 
     def __str__(self):
         return f"{self.rate:,.{int(self.rate < 10)}f} ({self.p99:.0f})"
@@ -78,10 +86,12 @@ def medians(runs, rounds=ROUNDS, seconds=SECONDS):
     taken = [
         {key: load(*plan, seconds=seconds) for key, plan in runs.items()} for _ in range(rounds)
     ]
-    return {
-        key: Result(*map(statistics.median, zip(*(each[key] for each in taken), strict=True)))
-        for key in runs
-    }
+
+    def median(key):
+        rates, p99s, *_ = zip(*(each[key] for each in taken), strict=True)
+        return Result(statistics.median(rates), statistics.median(p99s), rates=rates)
+
+    return {key: median(key) for key in runs}
 
 
 def fastmcp_python():

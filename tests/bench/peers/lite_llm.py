@@ -17,7 +17,8 @@ Path(config).write_text(json.dumps(settings))
 os.environ.pop("DATABASE_URL", None)
 os.environ |= {
     "CONFIG_FILE_PATH": config,
-    "LITELLM_LOG": "ERROR",
+    # Below that, each hang-up at the end of a run prints a traceback.
+    "LITELLM_LOG": "CRITICAL",
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_TELEMETRY_DISABLED": "True",
 }
