@@ -1,6 +1,7 @@
 """Peer: LiteLLM's proxy, offline, with its master key and no database."""
 
 import json
+import logging
 import os
 import sys
 from pathlib import Path
@@ -17,8 +18,6 @@ Path(config).write_text(json.dumps(settings))
 os.environ.pop("DATABASE_URL", None)
 os.environ |= {
     "CONFIG_FILE_PATH": config,
-    # Below that, each hang-up at the end of a run prints a traceback.
-    "LITELLM_LOG": "CRITICAL",
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_TELEMETRY_DISABLED": "True",
 }
@@ -31,4 +30,6 @@ for data in (
     "POLICY_TEMPLATES",
 ):
     os.environ[f"LITELLM_LOCAL_{data}"] = "True"
+# Or each hang-up at the end of a run prints a traceback.
+logging.disable(logging.ERROR)
 uvicorn.run("litellm.proxy.proxy_server:app", port=int(port), access_log=False, log_level="error")
