@@ -1,7 +1,11 @@
-"""The official Python client, steered over standard input and output as the TypeScript one is."""
+"""The official Python client, steered over standard input and output as the TypeScript one is.
+
+It signs in with OAuth, unless the variable STUDIO_KEY holds a key.
+"""
 
 import asyncio
 import json
+import os
 import sys
 from urllib.parse import parse_qsl, urlsplit
 
@@ -40,24 +44,58 @@ async def come_back():
     return AuthorizationCodeResult(**dict(parse_qsl(urlsplit(json.loads(input())).query)))
 
 
+def whole(model):
+    return model.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+async def follow(client, tool, args, cancel=False):
+    """Returns a call's progress. After cancelling it stays connected until it hears a line."""
+    reports = []
+
+    async def note(progress, total, message):
+        reports.append([progress, total])
+        if cancel:
+            call.cancel()
+
+    call = asyncio.create_task(client.call_tool(tool, args, progress_callback=note))
+    await asyncio.wait([call])
+    if call.cancelled():
+        say(cancelled=True)
+        await asyncio.to_thread(input)
+    else:
+        call.result()
+    return reports
+
+
+async def perform(client, command):
+    if "calls" in command:
+        return [whole(await client.call_tool(*call)) for call in command["calls"]]
+    if "follow" in command:
+        return await follow(client, **command["follow"])
+    if "tool" in command:
+        return (await client.call_tool(command["tool"], command["args"])).structured_content
+    tools = (await client.list_tools()).tools
+    return [whole(tool) if command.get("definitions") else tool.name for tool in tools]
+
+
 async def main(endpoint, redirect_url):
     metadata = OAuthClientMetadata(client_name="Python client", redirect_uris=[redirect_url])
     auth = OAuthClientProvider(endpoint, metadata, Memory(), open_browser, come_back)
+    key = os.environ.get("STUDIO_KEY")
+    credential = {"headers": {"Authorization": f"Bearer {key}"}} if key else {"auth": auth}
     for command in map(json.loads, sys.stdin):
         if command.get("expired"):
             # This client refreshes by its own clock, which stands in for an hour gone by.
             auth.context.token_expiry_time = 1
         try:
             async with (
-                httpx2.AsyncClient(auth=auth, timeout=120) as http,
+                httpx2.AsyncClient(timeout=120, **credential) as http,
                 Client(streamable_http_client(endpoint, http_client=http)) as client,
             ):
-                if tool := command.get("tool"):
-                    say(result=(await client.call_tool(tool, command["args"])).structured_content)
-                else:
-                    say(result=[tool.name for tool in (await client.list_tools()).tools])
+                say(result=await perform(client, command))
         except Exception as error:
             say(failed=repr(error))
 
 
-asyncio.run(main(*sys.argv[1:]))
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
