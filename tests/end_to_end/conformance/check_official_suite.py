@@ -8,11 +8,14 @@ from http.client import HTTPConnection
 
 import pytest
 
+from tests.end_to_end.conformance.sample_server import SCHEMA_TOOL, SampleServer
 from tests.support import oauth
 from tests.support.assistant import HANDSHAKE, MODERN, http
 from tests.support.installation import ROOT, free_port
 from tests.support.loopback import StandIn
+from tests.support.mcp_server import McpServer
 from tests.support.node import CONFORMANCE_SUITE
+from tests.support.servers import Added, remove_all
 
 SCENARIOS = [
     ("server-initialize", HANDSHAKE),
@@ -22,9 +25,26 @@ SCENARIOS = [
         for name in ("tools-list", "dns-rebinding-protection")
         for version in (HANDSHAKE, MODERN)
     ),
-    *((name, MODERN) for name in ("caching", "http-header-validation", "server-stateless")),
+    *((name, MODERN) for name in ("caching", "http-header-validation")),
 ]
-# The manual names the checks that need the suite's sample tools, or a capability that we lack.
+_CALLS = [
+    "simple-text",
+    "image",
+    "audio",
+    "embedded-resource",
+    "mixed-content",
+    "error",
+    "with-progress",
+]
+FORWARDING_SCENARIOS = [
+    *(
+        (name, version)
+        for name in ("tools-list", "json-schema-2020-12", *(f"tools-call-{c}" for c in _CALLS))
+        for version in (HANDSHAKE, MODERN)
+    ),
+    *((name, MODERN) for name in ("http-custom-header-server-validation", "server-stateless")),
+]
+# The manual names the checks that need a capability that we lack.
 NOT_APPLICABLE = set(re.findall(r"`(sep-[\w-]+)`", (ROOT / "docs/architecture.md").read_text()))
 
 
@@ -44,7 +64,7 @@ class KeyAddingProxy(StandIn):
             passed = {
                 name: value
                 for name, value in answer.getheaders()
-                if name not in ("content-length", "date")
+                if name not in ("content-length", "transfer-encoding", "date")
             }
             reply.send(answer.read(), answer.status, passed)
 
@@ -69,13 +89,40 @@ def verdicts(folder):
     return {check["id"] for check in checks if check["status"] not in ("SUCCESS", "INFO")}
 
 
-@pytest.mark.parametrize(("scenario", "version"), SCENARIOS)
-def test_server(suite, assistant, tmp_path, scenario, version):
+def failures_of(suite, assistant, folder, scenario, version):
     program, output = suite
     with KeyAddingProxy(assistant) as proxy:
         options = ["--url", f"{proxy.url}/mcp", "--scenario", scenario, "--spec-version", version]
         subprocess.run([*program, "server", *options, *output], capture_output=True, timeout=300)
-    assert verdicts(tmp_path) <= NOT_APPLICABLE
+    return verdicts(folder)
+
+
+@pytest.mark.parametrize(("scenario", "version"), SCENARIOS)
+def test_server(suite, assistant, tmp_path, scenario, version):
+    assert failures_of(suite, assistant, tmp_path, scenario, version) <= NOT_APPLICABLE
+
+
+@pytest.fixture(scope="module", params=[HANDSHAKE, MODERN], ids="behind:{}".format)
+def sample_tools(request, shared, new_person):
+    """A key for them. Each server is named by its tools' first word, so they keep their names."""
+    with (
+        SampleServer(request.param) as samples,
+        McpServer(SCHEMA_TOOL, version=request.param) as schemas,
+    ):
+        person = new_person()
+        try:
+            for name, remote in (("test", samples), ("json", schemas)):
+                shared.json("server", "add", name, "--url", remote.endpoint)
+                shared.json("server", "accept", name)
+                Added(name).allow(person)
+            yield person.key("models read generate test:read json:read")
+        finally:
+            remove_all()
+
+
+@pytest.mark.parametrize(("scenario", "version"), FORWARDING_SCENARIOS)
+def test_forwarding(suite, sample_tools, tmp_path, scenario, version):
+    assert failures_of(suite, sample_tools, tmp_path, scenario, version) <= NOT_APPLICABLE
 
 
 def test_authorization(suite, person, tmp_path):
