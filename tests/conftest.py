@@ -14,6 +14,7 @@ a test writes. Tests stay apart by making people of their own.
 import os
 import shutil
 import tempfile
+import uuid
 from pathlib import Path
 
 import django
@@ -175,6 +176,19 @@ def servers(site):
 
     with Servers() as adding:
         yield adding
+
+
+@pytest.fixture
+def new_team(database):
+    """Makes teams. Rules are given by name, beside `monthly_cap` and `group`."""
+    from studio.accounts.permissions import COMMAND_LINE
+    from studio.flows import teams
+
+    def create(monthly_cap=None, group="", **rules):
+        name = f"Design {uuid.uuid4().hex[:8]}"
+        return teams.create(COMMAND_LINE, name, rules, monthly_cap=monthly_cap, group=group)
+
+    return create
 
 
 @pytest.fixture

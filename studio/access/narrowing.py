@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from functools import lru_cache
 
 from studio.access.decision import Narrowing
-from studio.access.registry import Registry
+from studio.access.registry import Registry, memoized
 from studio.errors import Refusal
 from studio.reasons import Reason
 
@@ -18,7 +17,7 @@ def _words(text: str) -> list[str]:
     return [word for word in _JOINERS.split(text) if word]
 
 
-@lru_cache(maxsize=2)
+@memoized(1)
 def _selections(registry: Registry) -> dict[str, set[str]]:
     """Returns every term that a scope value may hold, with the tools that it selects."""
     selected: dict[str, set[str]] = defaultdict(set)
@@ -49,7 +48,7 @@ def _tool_terms(registry: Registry, value: str) -> dict[str, set[str]]:
     return {name: spelled.get(name, set()) for name in _words(value.replace(",", " "))}
 
 
-@lru_cache(maxsize=256)
+@memoized(256)
 def parse(registry: Registry, scope: str = "", tools: str = "") -> Narrowing:
     """Reads both values. An empty one narrows nothing, and one of unknown names selects none."""
     selections: list[frozenset[str] | None] = []

@@ -1,14 +1,14 @@
 """What a principal sees: the `tools/list` result itself, and why the rest is withheld."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import orjson
 from mcp_types.version import LATEST_MODERN_VERSION
 
 from studio.access.decision import NO_NARROWING, Denial, Narrowing, decide, is_new_to
-from studio.access.registry import Registry
+from studio.access.registry import Registry, memoized
 from studio.access.tool_spec import ToolSpec
 from studio.core.fields import Words
 from studio.credentials.limits import Limits
@@ -20,7 +20,7 @@ _BYTES_A_TOKEN = 4.6
 
 
 # Bounded, since callers choose the narrowing.
-@lru_cache(maxsize=512)
+@memoized(512)
 def _visible_names(
     registry: Registry,
     narrowing: Narrowing,
@@ -49,9 +49,16 @@ def visible_names(
     )
 
 
+# Few, since a list can take a megabyte, and most credentials have one of a few.
+@memoized(16)
+def list_result(registry: Registry, names: Words, protocol: str) -> bytes:
+    return registry.list_result(names, protocol)
+
+
 def tools_to_offer(registry: Registry, principal: Principal) -> list[ToolSpec]:
     """Returns the new tools within its scopes, which its owner may add."""
-    unlisted = Principal(Limits(principal.limits.scopes), principal.ceiling)
+    # The ceiling is left out, or raising it again would give tools that were never offered.
+    unlisted = Principal(Limits(principal.limits.scopes))
     within_scopes = (registry.tools[name] for name in visible_names(registry, unlisted))
     return [tool for tool in within_scopes if is_new_to(principal, tool)]
 
@@ -87,7 +94,7 @@ class Preview:
 
     @cached_property
     def wire(self) -> bytes:
-        return self.registry.list_result(self.names, LATEST_MODERN_VERSION)
+        return list_result(self.registry, self.names, LATEST_MODERN_VERSION)
 
     @property
     def tokens(self) -> int:

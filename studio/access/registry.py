@@ -2,10 +2,12 @@
 
 import re
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache, partial, wraps
 from importlib.metadata import entry_points
 from types import MappingProxyType
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import orjson
 from django.conf import settings
@@ -21,6 +23,8 @@ from studio.core.database import in_thread
 from studio.core.fields import Words
 
 _ENTRY_POINTS = "studio.tool_providers"
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def _require_usable(names: list[str]) -> None:
@@ -54,6 +58,7 @@ class Registry:
         _require_usable([scope.name for scope in scopes])
         _require_usable([tool.name for tool in tools])
         self.version = version
+        self.memos: dict[object, Callable[..., Any]] = {}
         self.scopes: Mapping[str, Scope] = MappingProxyType({each.name: each for each in scopes})
         self.tools: Mapping[str, ToolSpec] = MappingProxyType({each.name: each for each in tools})
 
@@ -87,6 +92,33 @@ class Registry:
         frame, definitions = self._serialized[protocol]
         listed = b"[%b]" % b",".join(map(definitions.__getitem__, names))
         return orjson.dumps(frame | {"tools": orjson.Fragment(listed)})
+
+
+def memoized(
+    most: int,
+) -> Callable[
+    [Callable[Concatenate[Registry, _Arguments], _Result]],
+    Callable[Concatenate[Registry, _Arguments], _Result],
+]:
+    """Caches a function's last few results on its registry, so that they are freed with it."""
+
+    def decorate(function: Callable[..., _Result]) -> Any:
+        def through(weak: "weakref.ref[Registry]", *arguments: Any, **named: Any) -> _Result:
+            return function(weak(), *arguments, **named)
+
+        @wraps(function)
+        def cached(registry: Registry, *arguments: Any, **named: Any) -> Any:
+            memo = registry.memos.get(function)
+            if memo is None:
+                # Weakly, since a cycle would keep megabytes until the next full collection.
+                memo = registry.memos[function] = lru_cache(most)(
+                    partial(through, weakref.ref(registry))
+                )
+            return memo(*arguments, **named)
+
+        return cached
+
+    return decorate
 
 
 _loaded: Registry | None = None

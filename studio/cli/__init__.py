@@ -65,6 +65,11 @@ def main() -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)
+    except click.NoSuchOption as error:
+        takes_a_command = error.ctx is not None and error.ctx.command is servers.add
+        _fail(
+            error.format_message() + " Put -- before a command." * takes_a_command, error.exit_code
+        )
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:

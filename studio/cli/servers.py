@@ -218,13 +218,21 @@ def accept(name: str, tools: str | None, for_everyone: bool, dry_run: bool, as_j
     from studio.accounts.permissions import COMMAND_LINE
     from studio.core.fields import split_words
     from studio.flows import impact, server_tools
+    from studio.servers import differences
 
-    chosen = [tool for tool in found.tools.all() if tool.awaits_review]
+    chosen, changes = [tool for tool in found.tools.all() if tool.awaits_review], list[str]()
     if tools is not None:
         chosen = server_tools.named(found, split_words(tools))
         if not chosen:
             raise Refusal("--tools is empty. Name a tool, or leave the option out.")
     text = f"Accepted {len(chosen):,} tool{'s' * (len(chosen) != 1)} of {found.name}."
+    for tool in chosen:
+        # Shown, since the server may have changed it after the admin last looked.
+        if tool.accepted or differences.has_invisible(tool.offered):
+            changes += [
+                f"{tool.name} was {tool.state}:",
+                *map(" ".join, differences.between(tool.accepted, tool.offered)),
+            ]
     if for_everyone:
         text += f" The default ceiling has {', '.join(found.scopes)}."
         active = User.objects.filter(is_active=True)
@@ -236,7 +244,7 @@ def accept(name: str, tools: str | None, for_everyone: bool, dry_run: bool, as_j
         lambda: server_tools.accept(COMMAND_LINE, found, chosen, for_everyone),
         impact.holding(found.scopes),
         lambda: _record(found),
-        text,
+        "\n".join([*changes, text]),
         dry_run=dry_run,
         as_json=as_json,
     )

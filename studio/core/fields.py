@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from django.db import models
@@ -17,6 +18,12 @@ def split_words(text: str) -> Words:
     return tuple(dict.fromkeys(text.replace(",", " ").replace(";", " ").split()))
 
 
+# Most rows hold one of a few values, and a ceiling has three words for each server.
+@lru_cache(maxsize=256)
+def _words_in(stored: str) -> Words:
+    return tuple(stored.split())
+
+
 class WordsField(models.Field[_Value, _Value]):
     """A tuple in Python and space-separated text in the database. None differs from empty."""
 
@@ -24,7 +31,7 @@ class WordsField(models.Field[_Value, _Value]):
         return "TextField"
 
     def from_db_value(self, value: str | None, *_: Any) -> Words | None:
-        return None if value is None else tuple(value.split())
+        return None if value is None else _words_in(value)
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else " ".join(value)

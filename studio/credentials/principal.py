@@ -95,14 +95,17 @@ def _with_registry_version(rows: QuerySet[Any]) -> QuerySet[Any]:
     return annotated
 
 
+def _rows_of(credentials: QuerySet[Credential]) -> QuerySet[Any]:
+    return _with_registry_version(credentials).values_list("registry_version", *_COLUMNS)
+
+
 def principals_of(credentials: QuerySet[Credential]) -> list[Principal]:
-    rows = _with_registry_version(credentials).values_list("registry_version", *_COLUMNS)
-    return [principal_from_row(row) for row in rows]
+    return [principal_from_row(row) for row in _rows_of(credentials).iterator()]
 
 
 def _read(credentials: QuerySet[Credential], credential_id: str) -> Principal:
-    [principal] = principals_of(credentials.filter(pk=credential_id))
-    return principal
+    [row] = _rows_of(credentials.filter(pk=credential_id))
+    return principal_from_row(row)
 
 
 def current_principal(credential_id: str) -> Principal:

@@ -2,27 +2,26 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from studio.access.decision import Denial
 from studio.access.preview import Preview
-from studio.access.registry import Registry
+from studio.access.registry import Registry, memoized
 from studio.access.tool_spec import ToolSpec
 from studio.reasons import Reason
 
 Verdict = tuple[ToolSpec, Denial | None]
 
 
-@lru_cache(maxsize=8192)
-def _row(tool: ToolSpec, denial: Denial | None) -> str:
+@memoized(8192)
+def _row(_: Registry, tool: ToolSpec, denial: Denial | None) -> str:
     return render_to_string("preview/server_tool.html", {"tool": tool, "denial": denial})
 
 
-@lru_cache(maxsize=256)
-def _group(name: str, verdicts: tuple[Verdict, ...]) -> str:
+@memoized(256)
+def _group(registry: Registry, name: str, verdicts: tuple[Verdict, ...]) -> str:
     denials = [denial for _, denial in verdicts if denial]
     reasons = Counter(denial.reason for denial in denials)
     rows = sorted(verdicts, key=lambda verdict: verdict[1] is not None)
@@ -33,7 +32,7 @@ def _group(name: str, verdicts: tuple[Verdict, ...]) -> str:
         # What its owner can remedy comes first.
         "reason": next((r for r in (Reason.NOT_LINKED, Reason.NEW_TOOL) if r in reasons), None)
         or (reasons and reasons.most_common(1)[0][0]),
-        "rows": SafeString("".join(_row(*verdict) for verdict in rows)),
+        "rows": SafeString("".join(_row(registry, *verdict) for verdict in rows)),
     }
     return render_to_string("preview/server_group.html", context)
 
@@ -63,7 +62,9 @@ def parts_of(preview: Preview) -> Parts:
         (parts.built_in if tool.is_built_in else groups.setdefault(tool.group, [])).append(verdict)
     for name, verdicts in groups.items():
         has_tools = any(denial is None for _, denial in verdicts)
-        (parts.listed if has_tools else parts.withheld).append(_group(name, tuple(verdicts)))
+        (parts.listed if has_tools else parts.withheld).append(
+            _group(preview.registry, name, tuple(verdicts))
+        )
     if parts.listed:
         bits = "".join("0" if denial else "1" for _, denial in reversed(preview.verdicts))
         parts.mask = f"{int(bits, 2):x}"

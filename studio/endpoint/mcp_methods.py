@@ -11,7 +11,7 @@ from mcp_types.methods import CLIENT_REQUESTS, validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from studio.access.preview import visible_names
+from studio.access.preview import list_result, visible_names
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
 from studio.access.wire_format import SERVER_INFO, UNCACHED, shaped, shaped_call_result
@@ -95,7 +95,7 @@ async def _ping(call: ToolCall, version: str, params: Json) -> object:
 async def _list_tools(call: ToolCall, version: str, params: Json) -> object:
     call.log.uses.add(LIST_TOOLS)
     names = visible_names(call.registry, call.principal, call.narrowing)
-    return orjson.Fragment(call.registry.list_result(names, version))
+    return orjson.Fragment(list_result(call.registry, names, version))
 
 
 async def _call_tool(call: ToolCall, version: str, params: Json) -> object:

@@ -92,7 +92,9 @@ class Exchange:
             reply = self._failure(503, Reason.UNAVAILABLE, f"{outage(error)} Try again.")
         except Exception:
             log.exception("A request to /mcp failed")
-            reply = self._failure(500, Reason.INTERNAL, "The server failed. Its log has the cause.")
+            reply = self._failure(
+                500, Reason.INTERNAL, "Scope Studio failed. Its log has the cause."
+            )
         # Preflights and notifications are not calls.
         if entry.tool or entry.reason:
             calllog.add(entry)

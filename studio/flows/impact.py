@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
@@ -16,7 +16,7 @@ from studio.access.tool_spec import ToolSpec
 from studio.activity import usage
 from studio.core.fields import Words
 from studio.credentials.models import Credential, CredentialQuerySet
-from studio.credentials.principal import principals_of
+from studio.credentials.principal import Principal, principals_of
 from studio.generations.models import Generation, MediaModel
 
 _BATCH = 5000
@@ -74,22 +74,29 @@ class _Standing(NamedTuple):
     ends_at: datetime | None
 
 
-def _standings(
-    credentials: CredentialQuerySet, tools: registry.Registry, models: Words
-) -> dict[str, _Standing]:
-    """A paused credential counts as it will be once resumed."""
-    ends = {
-        pk: min(filter(None, times), default=None)
-        for pk, *times in credentials.values_list("pk", "expires_at", "owner__ends_at")
-    }
-    standings = {}
-    for each in principals_of(credentials):
-        if each.ended and each.ended.startswith("paused"):
-            each.ended = None
-        names = visible_names(tools, each)
-        usable = tuple(filter(each.allows_model, models)) if "generate" in names else ()
-        standings[each.credential_id] = _Standing(names, usable, ends.get(each.credential_id))
-    return standings
+class _Snapshot:
+    """What decides credentials' tools and models, read at one moment."""
+
+    def __init__(self, batches: Iterable[CredentialQuerySet]) -> None:
+        self.tools = registry.current()
+        self._models = tuple(MediaModel.objects.filter(enabled=True).values_list("pk", flat=True))
+        self._principals: list[Principal] = []
+        self._ends: list[tuple[Any, ...]] = []
+        for credentials in batches:
+            self._principals += principals_of(credentials)
+            self._ends += credentials.values_list("pk", "expires_at", "owner__ends_at")
+
+    def standings(self) -> dict[str, _Standing]:
+        """A paused credential counts as it will be once resumed."""
+        ends = {pk: min(filter(None, times), default=None) for pk, *times in self._ends}
+        standings = {}
+        for each in self._principals:
+            if each.ended and each.ended.startswith("paused"):
+                each.ended = None
+            names = visible_names(self.tools, each)
+            usable = tuple(filter(each.allows_model, self._models)) if "generate" in names else ()
+            standings[each.credential_id] = _Standing(names, usable, ends.get(each.credential_id))
+        return standings
 
 
 @lru_cache(maxsize=256)
@@ -142,29 +149,20 @@ def effects_of(change: Callable[[], object], credentials: CredentialQuerySet) ->
 
     So the answer comes from the very flow that would run, which must do nothing but write rows.
     """
-    old_registry = registry.current()
-    before = _standings(credentials, old_registry, _models_on_offer())
+    old = _Snapshot([credentials])
+    before = old.standings()
+    ids = sorted(before)
     with transaction.atomic():
         change()
-        new_registry, models, ids, after = (
-            registry.current(),
-            _models_on_offer(),
-            sorted(before),
-            {},
-        )
         # By id, since the change may take them out of `credentials`.
-        for start in range(0, len(ids), _BATCH):
-            some = Credential.objects.filter(pk__in=ids[start : start + _BATCH])
-            after |= _standings(some, new_registry, models)
+        starts = range(0, len(ids), _BATCH)
+        new = _Snapshot(Credential.objects.filter(pk__in=ids[at : at + _BATCH]) for at in starts)
         transaction.set_rollback(True)
+    after = new.standings()
     repriced = tuple(
         name
-        for name, tool in new_registry.tools.items()
-        if old_registry.tools.get(name, tool).price != tool.price
+        for name, tool in new.tools.tools.items()
+        if old.tools.tools.get(name, tool).price != tool.price
     )
     found = (_effect(pk, before[pk], after[pk], repriced) for pk in ids)
     return _with_use([effect for effect in found if effect])
-
-
-def _models_on_offer() -> Words:
-    return tuple(MediaModel.objects.filter(enabled=True).values_list("pk", flat=True))

@@ -46,9 +46,9 @@ def accept(
             cause = tool.flaw or "Its server no longer offers it."
             raise Refusal(f"{tool.name} cannot be accepted. {cause}")
         if tool.state != "accepted":
-            # An admin's word on the old definition says nothing of one that is less safe.
-            tool.overruled_category = "" if tool.is_less_safe else tool.overruled_category
+            category = tool.offered_category
             tool.accepted, tool.left_out = tool.offered, False
+            tool.overruled_category = "" if category == tool.hinted_category else category
             accepted.append(tool)
     if accepted:
         catalog.publish(accepted)

@@ -1,6 +1,8 @@
 """Adds, changes and removes servers, and reads their tools again."""
 
 import asyncio
+import logging
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
@@ -15,7 +17,7 @@ from studio.accounts.models import Policy, Team, User
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core import public_url
-from studio.core.database import recycled_connection
+from studio.core.database import UNAVAILABLE, outage, recycled_connection
 from studio.core.fields import Words
 from studio.core.text import one_line
 from studio.credentials.models import Credential
@@ -30,9 +32,13 @@ from studio.servers.models import Auth, Server
 if TYPE_CHECKING:
     from studio.servers.reading import Listing
 
+log = logging.getLogger(__name__)
+
 SYNC_EVERY = timedelta(minutes=5)
 SYNC_FAILING_EVERY = timedelta(minutes=1)
 _READ_AT_ONCE = 4
+_SOON = timedelta(seconds=10)
+_reading = threading.Semaphore(8)
 # Each limit that an admin can set, with its highest value.
 LIMITS = {
     "timeout_seconds": models.LONGEST_TIMEOUT_SECONDS,
@@ -42,7 +48,8 @@ LIMITS = {
 
 
 class NeedsSignIn(Refusal):
-    def __init__(self) -> None:
+    def __init__(self, challenge: str) -> None:
+        self.offers_oauth = challenge.lower().startswith("bearer")
         super().__init__(
             "The server asks for a sign-in. Give a secret for everyone, or have each person use "
             "their own token or OAuth.",
@@ -86,7 +93,7 @@ def _read(server: Server) -> "Listing | None":
         return reading.read(server)
     except Unauthorized:
         has_own_token = server.auth == Auth.PERSONAL and server.location.secret
-        if server.needs_link and not (has_own_token or server.reading_link()):
+        if server.needs_link and not (has_own_token or server.reading_links()):
             return None
         raise
 
@@ -100,7 +107,7 @@ def _first_reading(server: Server, base_url: str) -> "Listing | None":
         listing = _read(server)
     except ServerFailure as failure:
         if isinstance(failure, Unauthorized) and not server.location.secret:
-            raise NeedsSignIn from None
+            raise NeedsSignIn(failure.challenge) from None
         raise Refusal(_described(failure), field="url") from None
     if server.auth == Auth.OAUTH:
         from studio.servers import oauth_client
@@ -115,10 +122,16 @@ def _first_reading(server: Server, base_url: str) -> "Listing | None":
 def add(actor: Actor, name: str, location: Location, base_url: str = "", **settings: Any) -> Server:
     """Reads a server's tools and then adds it, so one that cannot be read is refused."""
     actor.require(Permission.ADD_PROGRAMS if location.command else Permission.MANAGE_SERVERS)
-    server = Server(name=name.strip(), stored_location=asdict(location), **settings)
+    began = timezone.now()
+    server = Server(
+        name=name.strip(),
+        sync_due_at=began + SYNC_EVERY,
+        stored_location=asdict(location),
+        **settings,
+    )
     names.require_free(server.name, registry.current())
     _require_sound(server)
-    began, listing = timezone.now(), _first_reading(server, base_url or public_url.base_url())
+    listing = _first_reading(server, base_url or public_url.base_url())
     with transaction.atomic():
         Policy.lock()
         names.require_free(server.name, registry.current())
@@ -146,10 +159,13 @@ def import_file(actor: Actor, content: bytes, shell: config_files.Shell | None) 
             location = config_files.location_of(labelled[1], shell)
             try:
                 return Imported(label, add(actor, name, location))
-            except NeedsSignIn:
+            except NeedsSignIn as refusal:
+                if location.headers or not refusal.offers_oauth:
+                    raise
                 return Imported(label, add(actor, name, location, auth=Auth.OAUTH))
         except Refusal as refusal:
-            return Imported(label, None, str(refusal))
+            advice = " Rename the entry to import it." * (refusal.field == "name")
+            return Imported(label, None, f"{refusal}{advice}")
 
     entries = config_files.entries_in(content)
     with ThreadPoolExecutor(_READ_AT_ONCE) as threads:
@@ -163,7 +179,9 @@ def _note_reading(
     # A reading that began later may have ended first.
     if not row.exclude(checked_at__gt=began).update(checked_at=began, problem=problem):
         return []
-    row.update(sync_due_at=timezone.now() + (SYNC_FAILING_EVERY if problem else SYNC_EVERY))
+    # Unless a call has asked for another reading meanwhile.
+    next_time = timezone.now() + (SYNC_FAILING_EVERY if problem else SYNC_EVERY)
+    row.exclude(sync_due_at__range=(began, timezone.now() + _SOON)).update(sync_due_at=next_time)
     if listing is None:
         return []
     row.update(synced_at=began, protocol=listing.protocol)
@@ -188,19 +206,24 @@ def sync(actor: Actor, server: Server) -> None:
 
 
 def sync_due(actor: Actor) -> None:
-    """Reads the servers whose turn it is, several at once so that a dead one delays no other."""
+    """Starts reading the servers whose turn it is, each on a thread, so a dead one delays none."""
     actor.require(Permission.SYNC_SERVERS)
     due = Server.objects.filter(sync_due_at__lte=timezone.now())
 
     @recycled_connection()
     def claim_and_sync(server: Server) -> None:
-        # Claimed first, so that two schedulers read it once.
-        if due.filter(pk=server.pk).update(sync_due_at=timezone.now() + SYNC_EVERY):
-            sync(actor, server)
+        try:
+            # Claimed first, so that two schedulers read it once.
+            if due.filter(pk=server.pk).update(sync_due_at=timezone.now() + SYNC_EVERY):
+                sync(actor, server)
+        except UNAVAILABLE as error:
+            log.warning("%s will be read again. %s", server.name, outage(error))
+        finally:
+            _reading.release()
 
-    if servers := list(due):
-        with ThreadPoolExecutor(_READ_AT_ONCE) as threads:
-            list(threads.map(claim_and_sync, servers))
+    for server in list(due):
+        if _reading.acquire(blocking=False):
+            threading.Thread(target=claim_and_sync, args=[server], daemon=True).start()
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Mapping
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import orjson
@@ -32,6 +32,7 @@ from studio.servers.failures import ErrorReply, HttpRefusal, ServerFailure
 from studio.servers.transport import SESSION_HEADER, Peer
 
 MOST_TOOLS = 1000
+STUCK_AFTER_SECONDS = 3
 _ASKS = "needs an answer from the user or the assistant, and such questions are not forwarded"
 # Web processes share a session, within which no id may be used twice.
 _request_ids = map(f"{secrets.token_hex(4)}-{{}}".format, count(1))
@@ -144,6 +145,18 @@ async def close_session(peer: Peer, session: Session) -> None:
         await transport.end_session(peer, session.headers())
 
 
+async def close_if_stuck(peer: Peer, session: Session) -> None:
+    """Ends a program that no longer answers at all, so that the next call starts a new one."""
+    method = "server/discover" if session.is_modern else "ping"
+    try:
+        async with asyncio.timeout(STUCK_AFTER_SECONDS):
+            await _request(peer, session, session.headers(), method, {})
+    except TimeoutError:
+        await close_session(peer, session)
+    except ServerFailure:
+        return
+
+
 class _Page(msgspec.Struct, rename="camel"):
     tools: list[msgspec.Raw]
     next_cursor: str | None = None
@@ -193,7 +206,7 @@ class _Outline(msgspec.Struct, rename="camel"):
     content: list[_Block] | None = None
     is_error: bool | None = None
     result_type: str | None = None
-    meta: dict[str, Any] | None = msgspec.field(default=None, name="_meta")
+    meta: dict[str, msgspec.Raw] | None = msgspec.field(default=None, name="_meta")
 
 
 def _forwarded(result: msgspec.Raw) -> ForwardedResult:
@@ -202,7 +215,7 @@ def _forwarded(result: msgspec.Raw) -> ForwardedResult:
         raise ServerFailure(_ASKS, may_have_run=False)
     fields = {name: bytes(raw) for name, raw in jsonrpc.parse(result, _FIELDS).items()}
     given = {name: value for name, value in fields.items() if value != b"null"}
-    return ForwardedResult(given, outline.meta or {}, bool(outline.is_error))
+    return ForwardedResult(given, jsonrpc.verbatim(outline.meta or {}), bool(outline.is_error))
 
 
 _FIELDS = dict[str, msgspec.Raw]

@@ -17,6 +17,7 @@ from studio.servers.locations import Location
 LARGEST_FILE = 8 * 2**20
 MOST_ENTRIES = 100
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_HOLDS_A_TOKEN = re.compile(r"(?i)^authorization$|key|token|secret")
 _Value = str | int | float | bool | None
 
 
@@ -31,6 +32,7 @@ class _Entry(msgspec.Struct, rename="camel"):
     env_file: str = ""
     cwd: str = ""
     disabled: bool = False
+    enabled: bool = True
 
 
 @dataclass(frozen=True)
@@ -120,13 +122,13 @@ def _program(entry: _Entry, shell: Shell | None) -> Location:
     return locations.of_command(command, environment, str(folder), shell.variables.get("PATH", ""))
 
 
-def location_of(given: Any, shell: Shell | None) -> Location:
+def location_of(written: Any, shell: Shell | None) -> Location:
     """Returns where an entry's server is, or refuses with the reason to skip it."""
     try:
-        entry = msgspec.convert(given, _Entry)
+        entry = msgspec.convert(written, _Entry)
     except msgspec.ValidationError as error:
         raise Refusal(f"Its entry is malformed: {error}.") from None
-    if entry.disabled:
+    if entry.disabled or not entry.enabled:
         raise Refusal("It is disabled.")
     if entry.type.lower() in ("sse", "ws"):
         raise Refusal(f"It uses the {entry.type} transport. Give its Streamable HTTP address.")
@@ -134,9 +136,11 @@ def location_of(given: Any, shell: Shell | None) -> Location:
         return _program(entry, shell)
     if not (url := entry.url or entry.server_url):
         raise Refusal("It has neither a url nor a command.")
-    headers = _all_expanded(entry.headers, shell)
-    secrets = [headers.pop(name) for name in list(headers) if name.lower() == "authorization"]
-    headers = {
-        n: v.strip() for n, v in headers.items() if n.lower() not in ("accept", "content-type")
-    }
-    return locations.of_url(_expanded(url, shell), "".join(secrets[-1:]), headers=headers)
+    given = _all_expanded(entry.headers, shell).items()
+    headers = {n: v.strip() for n, v in given if n.lower() not in ("accept", "content-type")}
+    # As its secret, so that a new secret replaces it.
+    holders = sorted(
+        filter(_HOLDS_A_TOKEN.search, headers), key=lambda n: n.lower() != "authorization"
+    )
+    secret = headers.pop(holders[0]) if holders else ""
+    return locations.of_url(_expanded(url, shell), secret, "".join(holders[:1]), headers)

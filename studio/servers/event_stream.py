@@ -6,6 +6,8 @@ from collections.abc import Iterator
 class EventStream:
     def __init__(self, last_id: str = "", retry_seconds: float = 1) -> None:
         self.last_id, self.retry_seconds = last_id, retry_seconds
+        # Of the event that is being read.
+        self.unfinished_bytes = 0
         self._line: list[bytes] = []
         self._data: list[bytes] = []
         self._is_message, self._after_cr, self._id = True, False, last_id
@@ -19,6 +21,7 @@ class EventStream:
         self._after_cr = whole.endswith(b"\r")
         for piece in chunk.splitlines(keepends=True):
             self._line.append(piece)
+            self.unfinished_bytes += len(piece)
             if not piece.endswith((b"\n", b"\r")):
                 return
             line, self._line = b"".join(self._line).rstrip(b"\r\n"), []
@@ -27,6 +30,7 @@ class EventStream:
                 continue
             data, is_message = b"\n".join(self._data), self._is_message
             self._data, self._is_message, self.last_id = [], True, self._id
+            self.unfinished_bytes = 0
             # An empty event only gives the id from which to resume.
             if is_message and data.strip():
                 yield data

@@ -1,5 +1,7 @@
 """The ways in which a server can fail, each worded for an assistant and for an admin."""
 
+from http import HTTPStatus
+
 from studio.errors import Refusal
 from studio.reasons import Reason
 
@@ -24,7 +26,8 @@ class ServerFailure(Refusal):
 
 class HttpRefusal(ServerFailure):
     def __init__(self, status: int, cause: str) -> None:
-        super().__init__(f"answered with HTTP {status}", cause, may_have_run=status >= 500)
+        refused = 400 <= status < 500 and status != HTTPStatus.REQUEST_TIMEOUT
+        super().__init__(f"answered with HTTP {status}", cause, may_have_run=not refused)
         self.status = status
 
 

@@ -29,6 +29,7 @@ from studio.servers import (
     paid_calls,
     sessions,
 )
+from studio.servers.background import in_background
 from studio.servers.client import Session
 from studio.servers.failures import ErrorReply, ServerFailure, SessionLost, Unauthorized
 from studio.servers.models import Auth, Server, link_id
@@ -43,7 +44,7 @@ _MOST_ATTEMPTS = 4
 
 class _Params(msgspec.Struct):
     arguments: msgspec.Raw = msgspec.Raw()
-    meta: Json | None = msgspec.field(default=None, name="_meta")
+    meta: dict[str, msgspec.Raw] | None = msgspec.field(default=None, name="_meta")
 
 
 class _Request(msgspec.Struct):
@@ -62,6 +63,7 @@ class _Attempt:
     # Differs for each linking, so that a new account never inherits the old one's session.
     account: str = ""
     sent: bool = False
+    last_used: tuple[Peer, Session] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,8 @@ class Forwarder:
             async with limit:
                 result = await self._hold_and_send(call, tool, hold, attempt, arguments)
         except TimeoutError:
+            if server.location.command and attempt.last_used and not flight.ended:
+                in_background(client.close_if_stuck(*attempt.last_used))
             slow = failures.too_slow(server.timeout_seconds)
             raise flight.ended or self._as_refusal(call, attempt, slow) from None
         except ServerFailure as failure:
@@ -117,7 +121,7 @@ class Forwarder:
             session, attempt.sent, attempts_left = None, False, attempts_left - 1
             try:
                 session = await sessions.session_for(self.server, key, peer, lost)
-                attempt.sent = True
+                attempt.sent, attempt.last_used = True, (peer, session)
                 return await client.call_tool(peer, session, params, mirrored, call.report_progress)
             except SessionLost:
                 if session is None or not attempts_left:
@@ -142,7 +146,7 @@ class Forwarder:
         # The protocol's own keys describe the assistant's exchange with us, and not ours.
         meta = {
             name: value
-            for name, value in (given.meta or {}).items()
+            for name, value in jsonrpc.verbatim(given.meta or {}).items()
             if name != "progressToken" and not name.startswith("io.modelcontextprotocol/")
         }
         return params | {"_meta": meta} if meta else params
@@ -162,18 +166,22 @@ class Forwarder:
             or await oauth_client.access_token(server, attempt.owner_id)
         )
 
-    def _route(self, attempt: _Attempt) -> tuple[Peer, str]:
+    def _route(self, attempt: _Attempt) -> tuple[Peer, sessions.Key]:
         """Returns how to reach the server, and the key of the session to use."""
         server, location = self.server, self.server.location
         owner_id = 0 if server.shared_session else attempt.owner_id
-        key = f"{server.pk}:{server.revision}:{owner_id}:{attempt.account}"
+        account = gateway.programs_path() if location.command else attempt.account
+        key = sessions.Key(server.pk, server.revision, owner_id, account)
         if location.command:
             headers = {SERVER_HEADER: str(server.pk), OWNER_HEADER: str(owner_id)}
-            key += gateway.programs_path()
         else:
             headers = location.headers_with(attempt.token)
         largest = server.largest_reply_mb * 2**20
-        return Peer(gateway.pool_for(server), largest, headers, bool(location.command)), key
+        pool, is_program = gateway.pool_for(server), bool(location.command)
+        return Peer(pool, largest, headers, is_program, self._on_tools_changed), key
+
+    def _on_tools_changed(self) -> None:
+        health.read_again_soon(self.server)
 
     def _as_refusal(self, call: ToolCall, attempt: _Attempt, failure: ServerFailure) -> Refusal:
         """Words a failure for the assistant, and notes its real cause for admins."""
@@ -184,9 +192,11 @@ class Forwarder:
             page = call.base_url + links.page_path(server)
             remedy = f"The user must link their account again, allowing this tool, at {page}"
             return Refusal(f"{what} The call did not run. {remedy}", reason=failure.reason)
-        health.note_failed_call(server, f"{call.log.tool}: it {failure.what}. {cause}")
         if isinstance(failure, ErrorReply) and attempt.sent:
+            # Not noted, since it may quote the person's arguments. The tool may be gone, though.
+            health.read_again_soon(server)
             return Refusal(f"{what} It said: {cause}", reason=Reason.TOOL_ERROR)
+        health.note_failed_call(server, f"{call.log.tool}: it {failure.what}. {cause}")
         if failure.may_have_run and attempt.sent:
             advice = "The call may have run, and was not sent again."
         elif failure.reason == Reason.SERVER_SIGN_IN:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
+from studio.core.database import UNAVAILABLE, in_thread
 from studio.servers import program_socket
 from studio.servers.background import finish_background_tasks
 from studio.servers.models import Server
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 # The host name is never looked up.
 PROGRAMS_URL = "http://programs/"
+
+_TIDY_SECONDS = 3
 
 _pools: dict[int, "Pool"] = {}
 _programs_path = ""
@@ -32,6 +35,20 @@ def pool_for(server: Server) -> "Pool":
         url = server.location.url
         _pools[server.pk] = Pool(url) if url else Pool(PROGRAMS_URL, _programs_path)
     return _pools[server.pk]
+
+
+async def _keep_tidy() -> None:
+    """Ends the sessions that nobody may use, and closes the connections to removed servers."""
+    while True:
+        await asyncio.sleep(_TIDY_SECONDS)
+        if pooled := set(_pools):
+            from studio.servers import sessions
+
+            with suppress(*UNAVAILABLE):
+                kept = await in_thread(lambda: set(Server.objects.values_list("pk", flat=True)))
+                await sessions.end_unwanted()
+                for server_id in pooled - kept:
+                    await _pools.pop(server_id).http.close()
 
 
 async def _host_once_asked(listener: socket.socket) -> None:
@@ -56,14 +73,15 @@ async def running() -> AsyncIterator[None]:
     """Lasts as long as the web process, and leaves no connection or program behind."""
     global _programs_path
     with program_socket.of_this_process() as (_programs_path, listener):
-        hosting = listener and asyncio.create_task(_host_once_asked(listener))
+        tasks = [asyncio.create_task(_keep_tidy())]
+        tasks += [asyncio.create_task(_host_once_asked(listener))] if listener else []
         try:
             yield
         finally:
             await finish_background_tasks(0.5)
-            if hosting:
-                hosting.cancel()
+            for task in tasks:
+                task.cancel()
                 with suppress(asyncio.CancelledError):
-                    await hosting
+                    await task
             while _pools:
                 await _pools.popitem()[1].http.close()

@@ -43,6 +43,8 @@ class Flight:
     # Of its arguments, which are kept until it ends.
     size: int = 0
     ended: Refusal | None = None
+    # The time of the last cancellation notice that it has been checked against.
+    passed_notice: float = 0
 
     def end(self, message: str, reason: Reason, after_seconds: float = 0) -> None:
         when = asyncio.get_running_loop().time() + after_seconds
@@ -109,10 +111,13 @@ async def _end_cancelled(flights: list[Flight]) -> None:
         call = flight.call
         by_id[_cancellation_id(call.principal.credential_id, call.request_id)].append(flight)
     for same, row in zip(by_id.values(), await _cancellations().rows([*by_id]), strict=True):
-        meant = [each for each in same if row and each.call.log.started <= row[0].timestamp()]
+        at = row[0].timestamp() if row else 0
+        meant = [each for each in same if max(each.call.log.started, each.passed_notice) < at]
         # Two clients with one key may use the same id. Then neither call is ended.
         if len(meant) == 1:
             meant[0].end("The client cancelled the call.", Reason.CANCELLED)
+        for each in meant:
+            each.passed_notice = at
 
 
 async def _end_if_denied(flights: list[Flight]) -> None:

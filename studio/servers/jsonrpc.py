@@ -1,15 +1,21 @@
 """Reads a server's JSON-RPC messages, leaving each payload as the bytes that were sent."""
 
 import re
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
 
 import msgspec
+import orjson
 from mcp_types import METHOD_NOT_FOUND
 
 from studio.access.tool_spec import Json
 from studio.servers.failures import not_mcp
 
 _T = TypeVar("_T")
+# What we can write back.
+_Integer = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+
+TOOLS_CHANGED = "notifications/tools/list_changed"
 
 # Our own, by which the host of the stdio programs tells of one that failed.
 PROGRAM_FAILED = -32099
@@ -25,11 +31,17 @@ class Error(msgspec.Struct):
 
 
 class Message(msgspec.Struct):
-    id: int | str | None = None
+    id: _Integer | str | None = None
     method: str | None = None
     params: msgspec.Raw = msgspec.Raw()
     result: msgspec.Raw = msgspec.Raw()
     error: Error | None = None
+
+    def answers(self, request_id: str) -> bool:
+        """An error has no id if the server could not read the request."""
+        return self.method is None and (
+            self.id == request_id or (self.id is None and bool(self.error))
+        )
 
 
 def parse(data: bytes | str | msgspec.Raw, shape: type[_T]) -> _T:
@@ -53,8 +65,8 @@ def read_message(data: bytes) -> Message:
 
 class _Progress(msgspec.Struct, rename="camel", omit_defaults=True):
     progress_token: int | str
-    progress: int | float
-    total: int | float | None = None
+    progress: _Integer | float
+    total: _Integer | float | None = None
     message: str | None = None
 
 
@@ -79,3 +91,8 @@ def answer_to(request: Message) -> dict[str, Any]:
         "id": request.id,
         "error": {"code": METHOD_NOT_FOUND, "message": words},
     }
+
+
+def verbatim(fields: Mapping[str, msgspec.Raw]) -> Json:
+    """Returns the fields in a form that orjson writes out exactly as they were sent."""
+    return {name: orjson.Fragment(on_one_line(bytes(raw))) for name, raw in fields.items()}

@@ -1,8 +1,7 @@
 """Where a server is and what it takes to get in, and how to show that without its secrets."""
 
 import re
-import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
@@ -15,13 +14,12 @@ LONGEST_SECRET = 8192
 _HEADER_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 _OUR_HEADERS = re.compile(r"host|accept|connection|(content|transfer|mcp)-.*", re.IGNORECASE)
 _OUR_SETTINGS = re.compile(r"STUDIO_.*|DJANGO_.*|DATABASE_URL|REDIS_URL")
-# A long run with a digit in it, a password in a URL, or the value of an option such as --token.
-_LOOKS_SECRET = re.compile(
-    r"(?<![\w+=-])(?=[\w+=-]*\d)[\w+=-]{20,}"
-    r"|(?<=:)[^\s/@:]+(?=@)"
-    r"|(?:(?<=key[= :])|(?<=token[= :])|(?<=secret[= :])|(?<=password[= :])|(?<=bearer ))\S+",
-    re.IGNORECASE,
-)
+# A long run with a digit or a capital in it.
+_LOOKS_RANDOM = re.compile(r"(?<![\w+=-])(?=[\w+=-]*[\dA-Z])[\w+=-]{20,}")
+_OPTION = re.compile(r"--?[A-Za-z][A-Za-z-]*")
+_PATH_OR_PACKAGE = re.compile(r"[\w@./~+-]+")
+# The options of the usual launchers, after which comes a package or a file and never a secret.
+_BEFORE_A_NAME = ("-y", "--yes", "-m", "-S", "-u", "--from", "--rm", "-i", "--directory")
 # A shorter value, such as `true`, is no secret, and removing it would garble a message.
 _SHORTEST_SECRET = 6
 
@@ -47,10 +45,22 @@ class Location:
     folder: str = ""
     path: str = ""
 
+    def _arguments_shown(self) -> Iterator[str]:
+        """Yields options, paths and packages. Any value, which may be a secret, becomes …."""
+        for before, argument in zip(["", *self.command], self.command, strict=False):
+            option, equals, _ = argument.partition("=")
+            is_value = before.startswith("-") and "=" not in before and before not in _BEFORE_A_NAME
+            if _OPTION.fullmatch(option):
+                yield option + "=…" * bool(equals)
+            elif not before or (_PATH_OR_PACKAGE.fullmatch(argument) and not is_value):
+                yield _LOOKS_RANDOM.sub("…", argument)
+            else:
+                yield "…"
+
     @property
     def shown(self) -> str:
-        plain = shlex.join(self.command) or origin_of(self.url) + urlsplit(self.url).path
-        return _LOOKS_SECRET.sub("…", plain)
+        path = _LOOKS_RANDOM.sub("…", urlsplit(self.url).path)
+        return " ".join(self._arguments_shown()) or origin_of(self.url) + path
 
     @property
     def is_unencrypted(self) -> bool:
@@ -66,8 +76,18 @@ class Location:
         """Returns another server's text on one line, without our secrets or its address."""
         address = urlsplit(self.url)
         given = [self.secret, *self.headers.values(), *self.environment.values(), *also]
+        given += [pair.partition("=")[2] for pair in address.query.split("&")]
         given += [value for _, value in parse_qsl(address.query)]
-        given += _LOOKS_SECRET.findall(" ".join([address.path, *self.command]))
+        given += _LOOKS_RANDOM.findall(" ".join([address.path, *self.command[1:]]))
+        arguments = zip(["", *self.command], self.command, self._arguments_shown(), strict=False)
+        for before, argument, shown in arguments:
+            # Not a script, whose words are its own messages.
+            if (shown == "…" or shown.endswith("=…")) and before not in ("-c", "-e"):
+                # In pieces too, since it may be a connection string, a header or JSON.
+                given += [
+                    argument,
+                    *re.split(r"""[\s"'{}=:,@/]+""", argument.removeprefix(shown[:-1])),
+                ]
         secrets = {part for each in given for part in (each, each.rpartition(" ")[2])}
         secrets |= {self.url, address.netloc, address.hostname or ""}
         text = text[: 2 * LONGEST_SECRET]
@@ -100,7 +120,8 @@ def of_url(
     headers: dict[str, str] | None = None,
     client_id: str = "",
 ) -> Location:
-    url = url.strip().partition("#")[0]
+    scheme, colon, rest = url.strip().partition("#")[0].partition(":")
+    url = scheme.lower() + colon + rest
     if re.match(r"\w+://[^/?]*@", url):
         raise Refusal("Take the name and password out of the URL, and give a secret.", field="url")
     if not origin_of(url) or len(url) > 2000 or not url.isprintable() or " " in url:

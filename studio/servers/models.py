@@ -76,12 +76,12 @@ class Server(models.Model):
             return "failing"
         return "healthy" if self.synced_at else "needs a link"
 
-    def reading_link(self) -> "Link | None":
-        """Returns the account with which its tools are read: an admin's, if there is one."""
+    def reading_links(self) -> list["Link"]:
+        """Returns the few accounts with which to try reading its tools, admins' first."""
         if self._state.adding or (self.auth == Auth.PERSONAL and self.location.secret):
-            return None
+            return []
         working = self.links.filter(works=True).select_related("owner")
-        return working.order_by("-owner__is_admin", "linked_at").first()
+        return list(working.order_by("-owner__is_admin", "linked_at")[:5])
 
 
 class ServerTool(models.Model):
@@ -128,9 +128,14 @@ class ServerTool(models.Model):
 
     @property
     def offered_category(self) -> Category:
-        """Its category once what the server says now is accepted."""
-        kept = self.overruled_category and not self.is_less_safe
-        return self.category if kept else definitions.category_of(self.offered)
+        """Its category once what the server says now is accepted.
+
+        That is never a safer one, since credentials would gain it by the server's word alone.
+        """
+        hinted = definitions.category_of(self.offered)
+        if self.is_less_safe:
+            return max(self.category, hinted, key=CATEGORIES.index)
+        return self.category
 
     @property
     def state(self) -> str:

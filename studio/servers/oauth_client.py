@@ -13,6 +13,7 @@ from mcp.client.oauth import (
     OAuthApp,
     OAuthError,
     OAuthUnavailableError,
+    PreRegistrationRequiredError,
     RegisteredClient,
     ServerSettings,
     StoredTokens,
@@ -72,7 +73,9 @@ def _guarded_client(server_url: str) -> httpx2.AsyncClient:
     )
 
 
-def redirect_uri(server: Server, base_url: str, of_issuer: str = "{issuer_hash}") -> str:
+def redirect_uri(server: Server, base_url: str, issuer: str = "") -> str:
+    """Without an issuer it has a placeholder, which the SDK fills in."""
+    of_issuer = issuer_hash(issuer) if issuer else "{issuer_hash}"
     return f"{base_url}{page_path(server)}{of_issuer}/"
 
 
@@ -110,7 +113,7 @@ async def issuer_of(server: Server, base_url: str) -> str:
     if not (found.registration_endpoint or server.location.client_id):
         raise Refusal(
             f"Clients cannot register themselves at {quoted(found.issuer, 100)}. Register one with "
-            f"the redirect URI {redirect_uri(server, base_url, issuer_hash(found.issuer))} and "
+            f"the redirect URI {redirect_uri(server, base_url, found.issuer)} and "
             "give its client id and secret.",
             field="client_id",
         )
@@ -127,6 +130,9 @@ def challenge_in(refusal: Unauthorized, server: Server) -> Challenge | None:
 def as_failure(error: OAuthError) -> ServerFailure:
     if outbound.is_bad_certificate(error):
         return ServerFailure("cannot be reached", outbound.BAD_CERTIFICATE, may_have_run=False)
+    if isinstance(error, PreRegistrationRequiredError):
+        cause = "It did not let us register as a client. An admin must add it with a client id."
+        return ServerFailure("cannot sign anyone in", cause, may_have_run=False)
     if isinstance(error, OAuthUnavailableError):
         return ServerFailure("cannot sign anyone in just now", f"{error}.", may_have_run=False)
     return ServerFailure(

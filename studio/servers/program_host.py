@@ -7,7 +7,6 @@ import asyncio
 import secrets
 import socket
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,7 +16,7 @@ from django.conf import settings
 
 from studio.accounts.models import User
 from studio.core.database import UNAVAILABLE, in_thread
-from studio.servers import jsonrpc
+from studio.servers import health, jsonrpc
 from studio.servers.failures import ServerFailure
 from studio.servers.models import Server
 from studio.servers.programs import Inbox, Program
@@ -29,8 +28,6 @@ IDLE_SECONDS = 15 * 60
 _EVICTABLE_AFTER_SECONDS = 30
 _TIDY_SECONDS = 1
 
-FindServer = Callable[[str], Awaitable[Server | None]]
-
 
 @dataclass
 class _Hosted:
@@ -40,18 +37,15 @@ class _Hosted:
     owner_id: int
 
 
-async def stored_server(server_id: str) -> Server | None:
-    return await in_thread(Server.objects.filter(pk=int(server_id)).first)
-
-
 def _failure_reply(request_id: int | str | None, failure: ServerFailure) -> bytes:
     error = {"code": jsonrpc.PROGRAM_FAILED, "message": failure.what, "data": failure.cause}
     return orjson.dumps({"jsonrpc": "2.0", "id": request_id, "error": error})
 
 
 class ProgramHost:
-    def __init__(self, find_server: FindServer = stored_server) -> None:
-        self._find_server = find_server
+    def __init__(self, only: Server | None = None) -> None:
+        """With `only`, it runs that server, which need not be stored, to read its tools."""
+        self._only = only
         self._hosted: dict[str, _Hosted] = {}
         # Only our own client connects, and it has checked the size of what it forwards.
         application = web.Application(client_max_size=0)
@@ -90,11 +84,17 @@ class ProgramHost:
         idlest.program.stop()
 
     async def _start_program(self, request: web.Request) -> str:
-        server = await self._find_server(request.headers[SERVER_HEADER])
+        stored = Server.objects.filter(pk=int(request.headers[SERVER_HEADER]))
+        server = self._only or await in_thread(stored.first)
         if server is None or not server.location.command:
             raise ServerFailure("has been removed")
         self._make_room()
-        program = Program(server.location, server.largest_reply_mb * 2**20)
+
+        def on_tools_changed() -> None:
+            if self._only is None:
+                health.read_again_soon(server)
+
+        program = Program(server.location, server.largest_reply_mb * 2**20, on_tools_changed)
         session_id, owner_id = secrets.token_hex(16), int(request.headers[OWNER_HEADER])
         self._hosted[session_id] = _Hosted(program, (server.pk, server.revision), owner_id)
         program.ended.add_done_callback(lambda _: self._hosted.pop(session_id))

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -35,9 +35,12 @@ async def _reader(pipe: IO[bytes] | None, limit: int) -> asyncio.StreamReader:
 
 
 class Program:
-    def __init__(self, location: Location, largest_reply: int) -> None:
+    def __init__(
+        self, location: Location, largest_reply: int, on_tools_changed: Callable[[], None]
+    ) -> None:
         """Starts it. Popen is used since uvloop cannot put a child in a process group."""
         self._location, self._largest_reply = location, largest_reply
+        self._on_tools_changed = on_tools_changed
         self._waiting: dict[int | str, Inbox] = {}
         self._errors = b""
         self._input: asyncio.WriteTransport | None = None
@@ -68,6 +71,8 @@ class Program:
             self._watchdog.kill()
             self._watchdog.communicate()
             cause = f"{error.strerror}: {error.filename or location.command[0]}"
+            if " " in location.command[0]:
+                cause += ". Is the whole command in quotes? Give it as separate words"
             raise ServerFailure("cannot be started", cause, may_have_run=False) from None
         self.ended = asyncio.create_task(self._run())
 
@@ -164,10 +169,9 @@ class Program:
     async def _read(self, output: asyncio.StreamReader) -> None:
         try:
             while line := await output.readline():
-                # Some programs print a banner or a log among their messages.
-                if line.lstrip().startswith(b"{"):
-                    with suppress(ServerFailure):
-                        await self._deliver(jsonrpc.read_message(line), line.strip())
+                # Some programs print a banner or a log among their messages, or just before one.
+                if (start := line.find(b'{"')) >= 0 or (start := line.find(b"{")) >= 0:
+                    await self._deliver(line[start:].strip())
                 # Or one that prints without end would keep the event loop to itself.
                 await asyncio.sleep(0)
         except ValueError:
@@ -175,8 +179,18 @@ class Program:
             self._failure = failures.too_large(self._largest_reply)
         self.stop()
 
-    async def _deliver(self, message: jsonrpc.Message, line: bytes) -> None:
-        if message.id is None:
+    async def _deliver(self, line: bytes) -> None:
+        try:
+            message = jsonrpc.read_message(line)
+        except ServerFailure as failure:
+            # Such as a result with NaN in it, whose caller should not wait in vain.
+            meant = [each for each in self._waiting if orjson.dumps(each) in line]
+            for request_id in meant if b'"jsonrpc"' in line else ():
+                self._waiting.pop(request_id).put_nowait(failure)
+            return
+        if message.method == jsonrpc.TOOLS_CHANGED:
+            self._on_tools_changed()
+        elif message.id is None:
             progress = jsonrpc.progress_in(message)
             inbox = self._waiting.get(progress[0]) if progress else None
             if inbox is not None and inbox.qsize() < _MOST_QUEUED_PROGRESS:

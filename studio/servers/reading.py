@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple
 
 from studio.access.tool_spec import Json
+from studio.reasons import Reason
 from studio.servers import client, definitions, failures, oauth_client, program_socket
 from studio.servers.background import finish_background_tasks
 from studio.servers.failures import HttpRefusal, ServerFailure, Unauthorized
@@ -27,18 +28,15 @@ class Listing(NamedTuple):
 
 @asynccontextmanager
 async def _peer(server: Server, token: str) -> AsyncIterator[Peer]:
-    async def this_server(_: str) -> Server:
-        return server
-
     location = server.location
     async with AsyncExitStack() as stack:
         if location.command:
             listener, host = (
                 stack.enter_context(program_socket.listening()),
-                ProgramHost(this_server),
+                ProgramHost(server),
             )
             pool = Pool(PROGRAMS_URL, listener.getsockname())
-            headers = {SERVER_HEADER: server.name, OWNER_HEADER: "0"}
+            headers = {SERVER_HEADER: "0", OWNER_HEADER: "0"}
             await host.start(listener)
             stack.push_async_callback(host.stop)
         else:
@@ -86,7 +84,20 @@ def read_with_token(server: Server, token: str) -> Listing:
 
 
 def read(server: Server) -> Listing:
-    """Raises `ServerFailure` with a cause that is free of secrets. Call it in no transaction."""
-    if link := server.reading_link():
-        return asyncio.run(_list_as(server, link))
+    """Raises `ServerFailure` with a cause that is free of secrets. Call it in no transaction.
+
+    If one person's account is refused, the next is tried, so that changes are still noticed.
+    """
+    links = server.reading_links()
+    for link in links:
+        try:
+            return asyncio.run(_list_as(server, link))
+        except ServerFailure as failure:
+            if failure.reason != Reason.SERVER_SIGN_IN:
+                raise
+            if link is links[-1]:
+                failure.cause += (
+                    f" The accounts tried: {', '.join(each.owner.email for each in links)}."
+                )
+                raise
     return read_with_token(server, "" if server.auth == Auth.OAUTH else server.location.secret)

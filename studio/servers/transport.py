@@ -4,13 +4,13 @@ import asyncio
 import os
 import re
 import socket
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import aiohttp
 import orjson
-from mcp_types import UNSUPPORTED_PROTOCOL_VERSION
+from mcp_types import INVALID_REQUEST, UNSUPPORTED_PROTOCOL_VERSION
 from yarl import URL
 
 from studio import __version__
@@ -35,7 +35,13 @@ _KEEP_ALIVE_SECONDS = 4
 # A reply that passes this size waits for a turn, which bounds the memory that a server can take.
 _LARGEST_UNQUEUED = 2**18
 _LARGE_REPLIES_AT_ONCE = 4
-_LOST_SESSION = re.compile(rb"(?i)session|protocol.version|not initiali")
+# How the SDKs' servers turn a request away, with 400, before it has reached any tool.
+_LOST_SESSION = re.compile(
+    r"(?i)(no (valid|such)|missing|invalid|unknown) (mcp-)?session|session not found"
+    r"|session-id header is required|server not initialized|unsupported protocol version"
+)
+# The codes that those come with. Any other may be a tool's own, whatever its words.
+_TRANSPORT_CODES = (INVALID_REQUEST, -32000, -32001)
 
 
 class Pool:
@@ -76,6 +82,7 @@ class Peer:
     largest_reply: int
     headers: dict[str, str] = field(repr=False)
     is_program: bool = False
+    on_tools_changed: Callable[[], None] | None = None
 
 
 def _why_unreachable(error: BaseException) -> str:
@@ -140,19 +147,26 @@ async def _open(
     )
 
 
-async def _chunks(peer: Peer, response: aiohttp.ClientResponse) -> AsyncGenerator[bytes]:
-    size, has_turn = 0, False
+async def _chunks(
+    peer: Peer, response: aiohttp.ClientResponse, stream: EventStream | None = None
+) -> AsyncGenerator[bytes]:
+    """Yields the body. Of a stream, only the event that is being read counts as held in memory."""
+    size, has_turn, turns = 0, False, peer.pool.large_replies
     try:
         while chunk := await response.content.readany():
             size += len(chunk)
             if size > peer.largest_reply:
                 raise failures.too_large(peer.largest_reply)
-            if size > _LARGEST_UNQUEUED and not has_turn:
-                has_turn = await peer.pool.large_replies.acquire()
             yield chunk
+            is_large = (stream.unfinished_bytes if stream else size) > _LARGEST_UNQUEUED
+            if is_large and not has_turn:
+                has_turn = await turns.acquire()
+            elif has_turn and not is_large:
+                has_turn = False
+                turns.release()
     finally:
         if has_turn:
-            peer.pool.large_replies.release()
+            turns.release()
 
 
 async def _whole_body(peer: Peer, response: aiohttp.ClientResponse) -> bytes:
@@ -172,11 +186,12 @@ async def _refusal(response: aiohttp.ClientResponse, in_session: bool) -> Server
     with suppress(ServerFailure):
         error = jsonrpc.read_message(body).error
     said = error.message if error else "" if b"<" in body[:20] else body.decode(errors="replace")
+    by_transport = error is None or error.code in _TRANSPORT_CODES
     # The specification says 404, but servers built on the TypeScript SDK's examples say 400.
     if (
-        (status == 404 and in_session)
+        (status == 404 and in_session and by_transport)
+        or (status == 400 and by_transport and _LOST_SESSION.search(said))
         or (status == 400 and error and error.code == UNSUPPORTED_PROTOCOL_VERSION)
-        or (status == 400 and _LOST_SESSION.search(body) and not (error and error.code == -32602))
     ):
         return failures.SessionLost(status, said)
     if error and status < 500:
@@ -193,14 +208,18 @@ async def _read_events(
     progress: Progress | None,
 ) -> Message | None:
     """Returns the reply to the request, or None if the stream ends before it."""
-    async with aclosing(_chunks(peer, response)) as chunks:
+    async with aclosing(_chunks(peer, response, stream)) as chunks:
         async for chunk in chunks:
-            for message in map(jsonrpc.read_message, stream.feed(chunk)):
-                if message.method is None and message.id in (request_id, None):
+            # Some servers keep a stream alive with events that are not JSON.
+            objects = (data for data in stream.feed(chunk) if data.lstrip().startswith(b"{"))
+            for message in map(jsonrpc.read_message, objects):
+                if message.answers(request_id):
                     await _await_end(response)
                     return message
                 if message.method and message.id is not None:
                     await notify(peer, headers, jsonrpc.answer_to(message))
+                elif message.method == jsonrpc.TOOLS_CHANGED and peer.on_tools_changed:
+                    peer.on_tools_changed()
                 elif progress and (found := jsonrpc.progress_in(message)):
                     await progress(found[1])
     return None
@@ -256,7 +275,7 @@ async def exchange(
             if "json" not in kind:
                 raise failures.not_mcp(f"Its content type is {kind[:60]!r}. Is the path right?")
             reply = jsonrpc.read_message(await _whole_body(peer, response))
-    if reply.id != request["id"] and not (reply.id is None and reply.error):
+    if not reply.answers(request["id"]):
         raise failures.not_mcp("It is not the answer to the request.")
     return reply
 

@@ -1,5 +1,7 @@
 """With 500 more tools and three more scopes, nothing that was built for nine goes wrong."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -16,6 +18,7 @@ from studio.builtin.tool_list import provide
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
 from studio.credentials.principal import Principal
+from studio.dashboard import preview_groups
 from studio.errors import Refusal
 from studio.flows import ceilings, keys
 from tests.support import contract, extra_tools, oauth
@@ -126,7 +129,19 @@ def test_callers_cannot_fill_memory_with_narrowings():
     tools, principal = Registry(0, [provide()]), Principal(Limits(("read",)))
     for number in range(2000):
         preview.visible_names(tools, principal, Narrowing(by_name=frozenset({str(number)})))
-    assert preview._visible_names.cache_info().currsize < 1000
+    [memo] = tools.memos.values()
+    assert memo.cache_info().currsize < 1000
+
+
+def test_a_registry_that_is_replaced_is_freed_with_all_that_was_worked_out_from_it():
+    tools = Registry(0, [provide(), extra_tools.provide()])
+    seen = preview.Preview(tools, Principal(Limits(EVERY_SCOPE)), narrowing.parse(tools, "*:read"))
+    assert seen.wire and preview_groups.parts_of(seen).listed
+    registry_left, tool_left = weakref.ref(tools), weakref.ref(tools.tools["forge_getIssue"])
+    del tools, seen
+    assert registry_left() is None
+    gc.collect()
+    assert tool_left() is None
 
 
 @pytest.mark.parametrize(

@@ -208,10 +208,10 @@ def test_an_older_tab_does_not_turn_the_second_factor_off(admin, policy):
     add_authenticator_app(admin)
     older = admin.web.get("/admin/settings/")
     policy(require_second_factor=True)
-    asked = admin.web.submit(older, longest_key_days=30)
+    asked = admin.web.submit(older, keep_inputs_days=30)
     assert "“Require a second factor” was changed to on" in asked.problems
     admin.web.submit(asked)
-    assert (Policy.current().require_second_factor, Policy.current().longest_key_days) == (True, 30)
+    assert (Policy.current().require_second_factor, Policy.current().keep_inputs_days) == (True, 30)
 
 
 def test_a_flow_refuses_what_changed_after_it_was_read(admin, person, assistant, policy):
@@ -221,7 +221,7 @@ def test_a_flow_refuses_what_changed_after_it_was_read(admin, person, assistant,
     person.user.credentials.update(name="Newer", fragment="stk_new")
     model.credits += 1
     for stale in (
-        lambda: change_policy(COMMAND_LINE, settings, open_registration=False),
+        lambda: change_policy(COMMAND_LINE, settings, longest_key_days=60),
         lambda: ceilings.set_own(COMMAND_LINE, person.user, ("generate",)),
         lambda: credential_edits.rename(COMMAND_LINE, assistant.credential, "Mine"),
         lambda: keys.rotate(COMMAND_LINE, assistant.credential),

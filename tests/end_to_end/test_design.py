@@ -10,13 +10,14 @@ from playwright.sync_api import expect
 
 from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials.models import PausedBy
-from studio.flows import pausing
+from studio.flows import api_tokens, membership, pausing, people, teams
 from studio.generations import fonts
 from studio.generations.models import MediaModel
 from tests.support import oauth
 from tests.support.browser import fill_in
 from tests.support.design import Inspector
 from tests.support.engines import ComfyUI, OpenAI, status
+from tests.support.every_form import unique
 from tests.support.installation import until
 from tests.support.people import PASSWORD
 from tests.support.pictures import picture
@@ -116,6 +117,26 @@ def pages(new_person):
         "admin-model": f"/admin/model/{workflow}/",
     }
 
+    team = teams.create(
+        COMMAND_LINE, unique("Design "), {"allowance": 50, "models": ["qr-code"]}, monthly_cap=20
+    )
+    lead = new_person(team=team).made_lead()
+    member = new_person(team=team).change(ends_at=membership.parse_end("2999-03-31"))
+    bot = people.create_service(COMMAND_LINE, unique("release-bot-"), team=team)
+    for someone in (lead, member, member):
+        (team_key := someone.key(name="Cursor", rate_limit=None)).start(wait=True)
+    api_tokens.issue(COMMAND_LINE, admin.user, "Terraform")
+    named |= {
+        "admin-teams": "/admin/teams/",
+        "admin-team": f"/teams/{team.pk}/",
+        "admin-team-edit": f"/admin/teams/{team.pk}/",
+        "admin-member": f"/admin/people/{member.user.pk}/",
+        "admin-member-rules": f"/admin/people/{member.user.pk}/rules/",
+        "admin-service": f"/admin/people/{bot.pk}/",
+        "admin-tokens": "/admin/settings/tokens/",
+        "spending": f"/credits/spending/?whose=team-{team.pk}&by=credential",
+    }
+
     def name_of(path):
         return re.sub(r"\W+", "-", path)[:28].strip("-") or "overview"
 
@@ -124,6 +145,8 @@ def pages(new_person):
         **{name_of(path): (admin, path) for path in paths},
         **{name: (admin, path) for name, path in named.items()},
         **{name_of(path): (None, admin.url + path) for path in ("/accounts/login/", "/leaked")},
+        "lead-team": (lead, f"/teams/{team.pk}/"),
+        "lead-key": (lead, team_key.page),
         "recovery-codes": (secured, "/accounts/2fa/recovery-codes/"),
         "upload": (None, reserved["uploadUrl"]),
     }

@@ -7,6 +7,7 @@ import pytest
 from allauth.socialaccount.models import SocialAccount
 from playwright.sync_api import expect
 
+from studio.accounts.models import User
 from studio.accounts.permissions import COMMAND_LINE
 from studio.accounts.sessions import SessionStore
 from studio.flows import people
@@ -34,6 +35,8 @@ def serving(shared, issuer, port=0):
         STUDIO_OIDC_CLIENT_ID="studio",
         STUDIO_OIDC_CLIENT_SECRET=SECRET,
         STUDIO_OIDC_TRUSTED_DOMAINS=f"other.example, {TRUSTED.upper()}",
+        STUDIO_OIDC_ADMIT_DOMAINS="open.example",
+        STUDIO_OIDC_GROUPS_CLAIM="groups",
     )
 
 
@@ -225,3 +228,22 @@ def test_oidc_provider_signs_in_and_again_for_a_key(certified, new_tab):
     tab.get_by_role("button", name="Create key").click()
     expect(tab.locator("#key")).to_contain_text("stk_")
     assert user.credentials.get().name == "Typed before the detour"
+
+
+def test_an_admitted_domain_needs_no_invitation_and_groups_set_the_team(sign_in, new_team):
+    first, second = new_team(allowance=5), new_team(group=uuid.uuid4().hex)
+    email = f"{uuid.uuid4().hex[:12]}@open.example"
+    claims = {"sub": email, "email": email, "email_verified": True}
+    for refused in ({"email_verified": False}, {"email": f"x{email}".replace("@", "@sub.")}):
+        assert sign_in(claims | refused, claims | refused).status == 403
+    assert not User.objects.filter(email__contains=email.partition("@")[0]).exists()
+
+    def team_after(**groups):
+        assert ADMITTED in sign_in(claims | groups, claims).text
+        return User.objects.get(email=email).team
+
+    assert team_after(groups=["Everyone", first.name.upper()]) == first
+    assert User.objects.get(email=email).account.balance == 5
+    assert team_after(groups=[second.group, first.name]) == first
+    assert team_after(groups=second.group) == team_after(_claim_names={"groups": "src1"}) == second
+    assert team_after(groups=["Everyone"]) is None

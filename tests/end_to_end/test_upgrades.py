@@ -24,6 +24,8 @@ from datetime import timedelta
 from django.db.models import F
 from studio.activity.models import Use
 Use.objects.update(day=F("day") - timedelta(days=40))
+from studio.accounts.models import User
+User.objects.filter(email="b@example.com").update(ceiling=("read",))
 """
 
 
@@ -67,6 +69,16 @@ def test_from_a_release(tmp_path, version, source):
     del installation.settings["PYTHONPATH"]
     for old, new in zip(before, records(installation), strict=True):
         assert old.items() <= new.items()
+    installation.json("settings", "set", "--scopes", "models,read,generate", "--allowance", 0)
+    ceilings = [person["rules"]["scopes"] for person in installation.json("user", "list")]
+    assert [(len(each["value"]), each["source"]) for each in ceilings] == [
+        (3, "default"),
+        (3, "default"),
+        (1, "own"),
+    ]
+    month = before[-1]["at"][:7]
+    spent = installation.run("spend", "export", "--month", month, "--by", "credential").stdout
+    assert f'"{used["id"]}","École","a@example.com","1"' in spent
     with installation.serving() as server:
         assistant, admin = Assistant(server.url, used["key"]), Visitor(server.url)
         admin.sign_in("admin@example.com", PASSWORD)

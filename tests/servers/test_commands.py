@@ -1,15 +1,14 @@
 """`studio server`, and importing the configuration files that people have."""
 
 import json
-import shlex
 
 import pytest
 
-from studio import cli
 from studio.errors import Refusal
 from studio.servers import config_files, locations
 from studio.servers.models import Server
-from tests.support.servers import PROGRAM, on_a_thread
+from tests.support.command_line import run_command
+from tests.support.servers import PROGRAM
 
 pytestmark = pytest.mark.slow
 SECRET = "ghp_0123456789abcdefghijklmn"
@@ -20,14 +19,8 @@ def studio(servers, monkeypatch, capsys):
     """Runs a command line, and returns its exit status and all that it printed."""
     monkeypatch.setenv("SAMPLE_TOKEN", SECRET)
 
-    def main():
-        with pytest.raises(SystemExit) as ending:
-            cli.main()
-        return ending.value.code or 0
-
     def run(line):
-        monkeypatch.setattr("sys.argv", ["studio", *shlex.split(line)])
-        status, printed = on_a_thread(main), "".join(capsys.readouterr())
+        status, printed = run_command(line, capsys)
         assert SECRET not in printed
         return status, printed
 
@@ -161,8 +154,30 @@ def test_a_bad_file_is_refused_without_being_quoted(content, cause):
     [
         ({"url": f"https://a.example/s/{SECRET}/mcp?k=short"}, "https://a.example/s/…/mcp"),
         ({"command": ["npx", "-y", "@modelcontextprotocol/server-filesystem", "/srv"]}, "npx -y @modelcontextprotocol/server-filesystem /srv"),
-        ({"command": ["db", "postgres://me:hunter2@db/x", "--api-key", "abc", "--token=def"]}, "db postgres://me:…@db/x --api-key … --token=…"),
+        ({"command": ["db", "postgres://me:hunter2@db/x", "--api-key", "abc", "--token=def"]}, "db … --api-key … --token=…"),
     ],
 )  # fmt: skip
 def test_a_location_is_shown_without_what_looks_secret(location, shown):
     assert locations.Location(**location).shown == shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "secret"),
+    [
+        (["-p", "Hunter2!x"], "Hunter2!x"),
+        (["--header", "Authorization: Basic dXNlcjpw"], "dXNlcjpw"),
+        (['--config={"apiKey":"sk-abc123"}'], "sk-abc123"),
+        (["--password", "correct battery"], "battery"),
+        (["postgres://me:pw@db.internal/x"], "db.internal"),
+    ],
+)
+def test_an_arguments_value_is_neither_shown_nor_passed_on(arguments, secret):
+    location = locations.Location(command=["program", *arguments])
+    assert secret not in location.shown + location.without_secrets(f"Failed with {secret} just now")
+
+
+def test_an_imported_key_header_is_the_secret_and_a_scheme_has_no_case():
+    location = config_files.location_of(
+        {"url": "Http://a.example/", "headers": {"X-API-Key": "k"}}, None
+    )
+    assert location.headers_with("new") == {"X-API-Key": "new"} and location.is_unencrypted

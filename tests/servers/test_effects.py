@@ -10,16 +10,9 @@ from studio.credentials.models import PausedBy
 from studio.flows import pausing, revocation
 from tests.support.installation import until
 from tests.support.people import page_of
+from tests.support.web import effects_on
 
 pytestmark = pytest.mark.slow
-
-
-def effects_on(page):
-    """For each credential's name, what the page says that it gains, loses and has used."""
-    return {
-        row.a.get_text(): {dt.get_text(): dt.find_next("dd").get_text() for dt in row.select("dt")}
-        for row in page.html.select("#effects li")
-    }
 
 
 def use(assistant, tool):

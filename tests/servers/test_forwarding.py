@@ -1,14 +1,15 @@
 """Calls pass whole, are never sent twice, and end plainly when a server fails."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 
 from studio.accounts.permissions import COMMAND_LINE
 from studio.activity.models import Call
-from studio.flows import ceilings, revocation
+from studio.flows import ceilings, people, revocation
 from studio.flows import servers as server_flows
-from studio.servers import sessions
+from studio.servers import in_flight, sessions
 from tests.support.assistant import HANDSHAKE, MODERN, at_once, envelope, http
 from tests.support.installation import until
 from tests.support.mcp_server import event, text_result, tool
@@ -35,7 +36,7 @@ def test_definitions_arguments_and_results_pass_whole(servers, person, ours, the
         "content": [{"type": "image", "data": "AA==", "mimeType": "image/png", "vendor": 1}],
         "structuredContent": {"none": None, "big": 2**70, "z": 1.0},
         "isError": True,
-        "_meta": {"x/trace": "t"},
+        "_meta": {"x/trace": 2**100},
     }
     remote.behaviours["get.it"] = lambda seen, reply: remote.finish(seen, reply, result)
     added = servers.add(remote)
@@ -48,7 +49,7 @@ def test_definitions_arguments_and_results_pass_whole(servers, person, ours, the
     assert list(assistant.tools()[1]["inputSchema"]["properties"]) == ["b", "a"]
 
     arguments = {"action": "x", "sessionId": 5, "n": "7", "none": None, "big": 2**70}
-    params = {"name": name, "arguments": arguments, "_meta": {"traceparent": "00-1"}}
+    params = {"name": name, "arguments": arguments, "_meta": {"traceparent": "00-1", "x/n": 2**100}}
     got = assistant.post("tools/call", params).json()["result"]
     got["_meta"].pop("io.modelcontextprotocol/serverInfo", None)
     assert got == result | ({"resultType": "complete"} if ours == MODERN else {})
@@ -235,6 +236,10 @@ FAILURES = {
     "broke off its reply. The call may": lambda remote, seen, reply: remote.begin_stream(reply),
     "HTTP 502. The call may have run": lambda remote, seen, reply: reply.send(f"{remote.url} {SECRET}".encode(), 502),
     "HTTP 429. The call did not run": lambda remote, seen, reply: reply.send(b"", 429),
+    "HTTP 202. The call may have run": lambda remote, seen, reply: reply.send(b"", 202),
+    "It said: Charged, but no such session": lambda remote, seen, reply: reply.send(
+        {"jsonrpc": "2.0", "id": seen.json["id"], "error": {"code": -32603, "message": "Charged, but no such session"}}, 400
+    ),
     "must replace the server's secret": lambda remote, seen, reply: reply.send(SECRET.encode(), 401),
     "redirects to another origin": lambda remote, seen, reply: reply.send(b"", 307, {"Location": remote.url.replace("127.0.0.1", "localhost")}),
     "not MCP": lambda remote, seen, reply: reply.send(b"<html>"),
@@ -261,7 +266,7 @@ def test_a_failure_is_a_plain_tool_error_that_costs_nothing(servers, person, wor
     said = assistant.error(f"{added.name}_add")
     assert words in said and len(remote.calls) == 1
     assert assistant.credits() == (100, 0)
-    noted = until(lambda: added.row.call_failure)
+    noted = "" if "It said" in words else until(lambda: added.row.call_failure)
     assert SECRET not in said + noted + recent_log() and "127.0.0.1" not in said
     until(Call.objects.filter(tool=f"{added.name}_add", outcome="error").exists)
 
@@ -327,3 +332,53 @@ def test_a_large_and_pretty_printed_call_passes(servers, person):
         assistant.url, content=json.dumps(body, indent=2), headers=assistant.headers | headers
     )
     assert reply.json()["result"]["structuredContent"] == arguments
+
+
+def test_chatter_in_a_stream_holds_up_no_large_reply_and_news_of_a_change_is_followed(
+    servers, person
+):
+    added = servers.add(remote := servers.remote())
+
+    def chatter(seen, reply):
+        remote.begin_stream(reply)
+        log = event(
+            {"jsonrpc": "2.0", "method": "notifications/message", "params": {"data": "x" * 9999}}
+        )
+        changed = event({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+        reply.wfile.write(b"data: ping\n\ndata: {}\n\n" + log * 40 + changed)
+        remote.report(seen, reply, 1)
+        reply.connection.recv(1)
+
+    remote.behaviours["echo"], assistant = chatter, added.key(person)
+    del remote.tools[2]
+    with ExitStack() as calls:
+        for _ in range(5):
+            calls.enter_context(assistant.open_call(f"{added.name}_echo"))
+        assert assistant.result(f"{added.name}_add", text="x" * 2**20)["structuredContent"]
+    until(lambda: added.tool("drop").state == "gone")
+
+
+def test_a_notice_that_fits_two_calls_never_ends_the_one_that_is_left(servers, person):
+    added = servers.add(remote := servers.remote())
+    remote.behaviours["echo"] = remote.hang
+    assistant = added.key(person).using(version=HANDSHAKE)
+    notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+    with assistant.open_call(f"{added.name}_echo"):
+        with assistant.open_call(f"{added.name}_echo"):
+            http.post(assistant.url, json=notice, headers=assistant.headers)
+            until(lambda: all(flight.passed_notice for flight in list(in_flight._flights)))
+        assert remote.hung_up.wait(30)
+        remote.hung_up.clear()
+        assert not remote.hung_up.wait(0.8)
+
+
+def test_sessions_are_ended_at_the_server_with_their_person_and_their_server(
+    servers, person, outsider
+):
+    added = servers.add(remote := servers.remote(version=HANDSHAKE))
+    for each in (person, outsider):
+        added.key(each).result(f"{added.name}_echo")
+    people.deactivate(COMMAND_LINE, person.user)
+    until(lambda: remote.sessions == {remote.calls[1].headers["Mcp-Session-Id"]})
+    server_flows.remove(COMMAND_LINE, added.row)
+    until(lambda: not remote.sessions)

@@ -136,3 +136,14 @@ def test_metadata_cannot_send_us_to_a_more_private_network(monkeypatch, own, nam
         assert not allowed
     else:
         assert allowed
+
+
+def test_tools_are_read_with_the_next_account_when_one_is_refused(servers, person, admin):
+    remote = servers.remote(tokens={f"Bearer {ANN}", f"Bearer {BOB}"})
+    added = servers.add(remote, auth="personal")
+    for someone, token in ((admin, ANN), (added.allow(person), BOB)):
+        someone.web.submit(f"/links/{added.name}/", token=token)
+    remote.tokens.remove(f"Bearer {ANN}")
+    assert added.sync().row.health == "healthy"
+    remote.tokens.clear()
+    until(lambda: f"{admin.email}, {person.email}" in added.sync().row.problem)

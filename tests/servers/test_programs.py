@@ -126,3 +126,20 @@ def test_not_even_an_admin_adds_one_but_by_the_command_line(admin):
     location = locations.of_command(PROGRAM, {}, "/", "")
     with pytest.raises(Forbidden, match="command line"):
         server_flows.add(Actor.person(admin.user), "program", location)
+
+
+def test_sloppy_output_is_read_or_fails_at_once(servers, person):
+    added = servers.add_program()
+    assistant = added.key(person)
+    assert facts(added, assistant, "sloppy") == {"done": True}
+    assert "not MCP" in assistant.error(f"{added.name}_nan")
+
+
+def test_one_that_is_stuck_is_replaced_and_one_that_is_merely_slow_is_kept(servers, person):
+    added = servers.add_program(timeout_seconds=2)
+    assistant = added.key(person)
+    first = until(lambda: assistant.result(f"{added.name}_about").get("structuredContent"))["pid"]
+    assert "within 2 seconds" in assistant.error(f"{added.name}_hang")
+    assert "within 2 seconds" in assistant.error(f"{added.name}_wedge") and not is_gone(first)
+    until(lambda: is_gone(first))
+    assert until(lambda: assistant.result(f"{added.name}_about").get("structuredContent"))

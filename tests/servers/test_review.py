@@ -227,3 +227,24 @@ def test_a_namesake_of_a_removed_server_inherits_nothing(servers, person):
         person.key(added.scopes)
     added.allow(person)
     assert assistant.tool_names() == ["list_models"]
+
+
+@pytest.mark.parametrize(
+    ("name", "overruled", "hint"), [("echo", "delete", "write"), ("drop", None, "read")]
+)
+def test_no_change_of_hints_makes_a_category_safer(servers, name, overruled, hint):
+    added = servers.add()
+    if overruled:
+        added.set_tool(name, category=overruled)
+    next(each for each in added.remote.tools if each["name"] == name)["annotations"] = HINTS[hint]
+    assert added.sync().accept().tool(name).category == "delete"
+
+
+def test_tools_above_the_ceiling_are_offered_too_and_so_never_slip_in(servers, person):
+    added = servers.add(accept=False)
+    assistant = added.key(person)
+    person.change({"scopes": [f"{added.name}:read"]})
+    added.accept()
+    person.web.submit(assistant.page + "add-tools/", tools=[f"{added.name}_echo"])
+    added.allow(person)
+    assert own_names(added, assistant) == ["echo"]

@@ -5,9 +5,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 MODERN = "modern" in sys.argv
-TOOLS = ("about", "hang", "cancelled", "die", "flood", "ask", "spawn")
+TOOLS = ("about", "hang", "cancelled", "die", "flood", "ask", "spawn", "wedge", "sloppy", "nan")
 cancelled, asking = [], {}
 
 
@@ -35,6 +36,13 @@ def call(request_id, name, token):
     elif name == "ask":
         asking["question"] = request_id
         send(id="question", method="sampling/createMessage", params={})
+    elif name == "wedge":
+        time.sleep(300)
+    elif name == "sloppy":
+        print("Working {hard}... ", end="")
+        finish(request_id, done=True)
+    elif name == "nan":
+        finish(request_id, value=float("nan"))
     elif name == "spawn":
         # Neither it nor its child then ends when asked politely.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -146,3 +146,11 @@ def click_twice(visitor, target, fields, files=None):
 
 def key_in(text):
     return re.search(r"stk_\w{49}", text)[0]
+
+
+def effects_on(page):
+    """For each credential's name, what the page says that it gains, loses and has used."""
+    return {
+        row.a.get_text(): {dt.get_text(): dt.find_next("dd").get_text() for dt in row.select("dt")}
+        for row in page.html.select("#effects li")
+    }

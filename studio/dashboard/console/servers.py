@@ -85,6 +85,16 @@ def listing(request: Request) -> HttpResponse:
     return render(request, "servers/list.html", {"standings": standings(), "built_in": built_in})
 
 
+def _redirect_uri(request: Request, server: Server) -> str:
+    """Returns what to register along with a client of one's own, or "" if it has none."""
+    if not server.location.issuer:
+        return ""
+    # Imported late, as in `flows.servers`.
+    from studio.servers.oauth_client import redirect_uri
+
+    return redirect_uri(server, base_url(request.get_host()), server.location.issuer)
+
+
 @require_safe
 def detail(request: Request, server_name: str) -> HttpResponse:
     server = find_server(server_name)
@@ -95,7 +105,8 @@ def detail(request: Request, server_name: str) -> HttpResponse:
         "standing": Standing(server),
         "allowed_people": sum(not set(server.scopes).isdisjoint(ceiling) for ceiling in people),
         "linked_people": server.links.filter(works=True).count(),
-        "reading_link": server.reading_link(),
+        "reading_link": next(iter(server.reading_links()), None),
+        "redirect_uri": _redirect_uri(request, server),
         "events": events.filter(action__regex=r"^(server|link)\.").order_by("-pk")[:8],
     }
     return render(request, "servers/detail.html", context)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 from django import forms
@@ -12,7 +11,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms.renderers import TemplatesSetting
 from django.template.defaultfilters import pluralize
 
-from studio.access.registry import Registry
+from studio.access.registry import Registry, memoized
 from studio.dashboard.forms.checkboxes import Box, Checkboxes, CheckboxesField
 from studio.errors import Refusal
 
@@ -54,7 +53,7 @@ def scopes_field(label: str = "Scopes", **details: Any) -> CheckboxesField:
     return CheckboxesField(label=label, **details)
 
 
-@lru_cache(maxsize=2)
+@memoized(1)
 def _scope_groups(registry: Registry) -> dict[str, list[Box]]:
     counts = Counter(tool.scope for tool in registry.tools.values())
     spending = {tool.scope for tool in registry.spending_tools}
@@ -75,7 +74,7 @@ def offer_scopes(field: forms.Field, registry: Registry) -> None:
     widget.groups, widget.group_template = _scope_groups(registry), "forms/server_scopes.html"
 
 
-@lru_cache(maxsize=2)
+@memoized(1)
 def _tool_groups(registry: Registry) -> dict[str, list[Box]]:
     return {
         group: [Box(tool.name, tool.name) for tool in tools]
