@@ -1,7 +1,9 @@
 """Creates people and changes what they may do."""
 
 import re
+from collections.abc import Mapping
 from copy import copy
+from typing import Any
 
 from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
@@ -23,7 +25,7 @@ from studio.credentials.models import Credential
 from studio.errors import Outdated, Refusal, quoted
 from studio.flows import api_tokens
 from studio.flows.revocation import revoke_all
-from studio.flows.rules import changed_rules, enforce
+from studio.flows.rules import changed_rules, describe_changes, enforce
 from studio.generations.models import StorageUse
 from studio.ledger import grants
 from studio.ledger.models import Account
@@ -65,13 +67,15 @@ def _draft(email: str, password: str | None, **details: object) -> User:
 
 @transaction.atomic
 def _admit(actor: Actor, person: User, credits: int | None, ceiling: Words | None = None) -> User:
-    inherited = rules.inherited(person.team, Policy.lock())
+    policy = Policy.lock()
+    inherited = rules.inherited(person.team, policy)
     if User.objects.filter(email=person.email).exists():
         raise Refusal(f"{person.email} has an account already.", field="email")
     if person.team_id and not Team.objects.live().filter(pk=person.team_id).exists():
         raise Outdated
     if ceiling is not None and set(ceiling) != set(inherited["scopes"].value):
-        person.own_rules = changed_rules({}, {"scopes": ceiling})
+        person.own_rules = {"scopes": ceiling} | person.own_rules
+    person.own_rules = changed_rules({}, person.own_rules)
     person.save()
     if not person.is_service:
         # An admin chose the address, and nobody can change it, so single sign-on may trust it.
@@ -82,9 +86,11 @@ def _admit(actor: Actor, person: User, credits: int | None, ceiling: Words | Non
         "a service account" if person.is_service else "an admin" if person.is_admin else "a member"
     )
     place = f" in {person.team.name}" if person.team else ""
-    record(actor, "person.created", person.pk, f"Added {person.email} as {role}{place}", person.pk)
+    words = [f"Added {person.email} as {role}{place}", *describe_changes({}, person.own_rules)]
+    record(actor, "person.created", person.pk, "; ".join(words), person.pk)
     if credits is None:
-        credits = STARTING_CREDITS if inherited["allowance"].value is None else 0
+        allowance = rules.in_force(person, policy)["allowance"].value
+        credits = STARTING_CREDITS if allowance is None else 0
     if credits:
         grants.grant(actor, person.pk, credits)
     enforce(actor, User.objects.filter(pk=person.pk))
@@ -101,17 +107,25 @@ def create(
     credits: int | None = None,
     ceiling: Words | None = None,
     team: Team | None = None,
+    own_rules: Mapping[str, Any] | None = None,
 ) -> User:
     """With no `credits` they start with 100 or, if one applies, with their allowance."""
     actor.require(Permission.MANAGE_PEOPLE)
-    return _admit(actor, _draft(email, password, is_admin=admin, team=team), credits, ceiling)
+    person = _draft(email, password, is_admin=admin, team=team, own_rules=dict(own_rules or {}))
+    return _admit(actor, person, credits, ceiling)
 
 
 def create_service(
-    actor: Actor, name: str, *, credits: int | None = None, team: Team | None = None
+    actor: Actor,
+    name: str,
+    *,
+    credits: int | None = None,
+    team: Team | None = None,
+    own_rules: Mapping[str, Any] | None = None,
 ) -> User:
     actor.require(Permission.MANAGE_PEOPLE)
     account = User(email=name.strip().lower(), is_service=True, team=team)
+    account.own_rules = dict(own_rules or {})
     if not SERVICE_NAME.fullmatch(account.email):
         raise Refusal(
             "A service account's name has 2 to 60 letters, digits, hyphens, dots and underscores, "
