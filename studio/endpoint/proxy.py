@@ -8,12 +8,11 @@ from django.conf import settings
 from django.http import HttpRequest
 from starlette.types import Scope
 
-from studio.core import public_url, throttle
+from studio.core import public_url, throttle, view_throttle
 
 log = logging.getLogger(__name__)
 
 _FORWARDING_HEADERS = ("x-forwarded-for", "forwarded", "x-real-ip")
-_EVENT_LOOP = "studio.event_loop"
 
 
 def advise(message: str, *values: object) -> None:
@@ -80,7 +79,7 @@ def as_seen_publicly(request: Inbound) -> Scope:
     scope = {
         **request.scope,
         "client": (request.address, 0),
-        _EVENT_LOOP: asyncio.get_running_loop(),
+        view_throttle.EVENT_LOOP: asyncio.get_running_loop(),
     }
     if settings.CONFIGURED_URL:
         scope["scheme"], _, host = settings.CONFIGURED_URL.partition("://")
@@ -91,6 +90,4 @@ def as_seen_publicly(request: Inbound) -> Scope:
 
 def seconds_to_wait(request: HttpRequest, action: str, limit: int) -> int:
     """Rate-limits a view's action by client address. Returns the seconds to wait, or 0."""
-    counting = throttle.seconds_to_wait(f"{action}:{request.META['REMOTE_ADDR']}", limit)
-    loop = request.META["asgi.scope"][_EVENT_LOOP]
-    return asyncio.run_coroutine_threadsafe(counting, loop).result()
+    return view_throttle.seconds_to_wait(request, f"{action}:{request.META['REMOTE_ADDR']}", limit)
