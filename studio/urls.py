@@ -26,6 +26,7 @@ urlpatterns = [
     path("metrics", metrics.scrape, name="metrics"),
     path("outputs/<uuid:generation_id>", links.download, name="output-link"),
     path("uploads/<uuid:generation_id>", links.upload, name="upload-link"),
+    path("api/", include("studio.api.urls")),
     # An address is an admin's to choose, which is what lets single sign-on trust it.
     path("accounts/email/", signin.not_offered, name="email-closed"),
     path("accounts/password/reset/", signin.forgot_password, name="forgot-password"),

@@ -1,0 +1,1 @@
+"""The management API. It only translates requests into flows, and their results into JSON."""
