@@ -4,13 +4,14 @@ import re
 
 import pytest
 from bs4 import BeautifulSoup
+from django.urls import get_resolver
 
 from studio.activity.models import Event
 from studio.api.application import document
 from tests.api.support import Api
 from tests.support.assistant import http
 from tests.support.oauth import connect
-from tests.support.routes import ROUTES
+from tests.support.routes import routes
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +27,8 @@ def walk(url, headers):
 
 
 def test_every_route_is_described():
-    served = {"/" + re.sub(r"<(\w+)>", r"{\1}", r) for _, r in ROUTES if r.startswith("api/")}
+    every = routes(get_resolver().url_patterns)
+    served = {"/" + re.sub(r"<(\w+)>", r"{\1}", r) for _, r in every if r.startswith("api/")}
     assert served - set(document()["paths"]) == {"/api/", "/api/v1/docs", "/api/v1/openapi.json"}
 
 

@@ -82,8 +82,6 @@ def test_a_token_ends(api, new_person, ending):
     other = new_person(admin=True)
     ended = Api.of(other)
     assert ended("GET", "settings")
-    api.token.owner.set_password("a long test password")
-    api.token.owner.save()
     if ending == "demoted":
         api("PUT", f"people/{other.email}", {"admin": False})
     elif ending == "expired":

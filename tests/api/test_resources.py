@@ -2,13 +2,18 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import product
 from unittest import mock
 
 import pytest
+from pydantic import ValidationError
 
+from studio.api.media_models import ModelChanges
+from studio.api.servers import ServerChanges
 from tests.api.support import unique
 from tests.support import graphs
-from tests.support.assistant import Assistant
+from tests.support.assistant import Assistant, http
 from tests.support.mcp_server import tool, unique_name
 from tests.support.svg_cases import font_file
 
@@ -97,6 +102,13 @@ def test_only_a_service_account_gets_secrets(api, bot, admin):
     assert [Assistant(api.url, r["secret"]).status() for r in (done, rotated)] == [401, 200]
 
 
+def test_a_service_accounts_client_gets_a_token(api, bot):
+    made = api("PUT", f"people/{bot}/clients/ci", {"scopes": ["models"]})
+    client = made["result"]["client_id"], made["secret"]
+    granted = http.post(f"{api.url}/token", data={"grant_type": "client_credentials"}, auth=client)
+    assert "list_models" in Assistant(api.url, granted.json()["access_token"]).tool_names()
+
+
 def test_a_server_from_adding_to_removing(api, servers, bot):
     remote, name = servers.remote(tool("echo")), unique_name()
     path, wanted = f"servers/{name}", {"url": remote.endpoint, "secret": "the-servers-secret"}
@@ -136,6 +148,27 @@ def test_models_keep_their_secrets(api, servers):
     wanted = {"engine": "comfyui", "url": url, "workflow": graphs.two_texts()}
     assert api.once("PUT", path, wanted)[1]["result"]["bindings"]["prompt"]
     assert api.refusal("PUT", "models/qr-code", {"url": url}) == (422, "url")
+
+
+def test_odd_values_beside_a_fixed_address(api, servers):
+    """Fuzzing leaves these writes out, since it would generate addresses too."""
+    remote = servers.remote()
+    text = ("", " ", "é\r\n\u202e", "x" * 9000)
+    lists = ([], [""], ["6"], ["1.2.3"], ["x" * 200])
+    nodes = ({}, {"1": 1}, {"1": {"class_type": "", "inputs": {"text": [[], {}], "seed": 1e300}}})
+    odd = (*text, *lists, *nodes, 0, 2**31 - 1, None, *({"prompt": each} for each in lists))
+    comfy = {"engine": "comfyui", "url": remote.url, "workflow": graphs.two_texts()}
+    for path, fixed, shape in (
+        ("models", {"engine": "openai", "url": remote.url}, ModelChanges),
+        ("models", comfy, ModelChanges),
+        ("servers", {"url": remote.endpoint}, ServerChanges),
+    ):
+        for field, value in product(shape.model_fields.keys() - {"url"}, odd):
+            # A value of the wrong type never gets past the schema.
+            with suppress(ValidationError):
+                body = shape.model_validate(fixed | {field: value}).given()
+                reply = api.send("PUT", f"{path}/{unique()}?dry_run=true", body)
+                assert reply.status_code in (200, 422), (field, value, reply.text)
 
 
 def test_fonts(api):
