@@ -66,5 +66,5 @@ def in_words(name: str, value: Any) -> str:
         case "allowance":
             return "none" if value is None else f"{value:,} a month"
         case "longest_key_days":
-            return f"{value:,} day" + "s" * (value != 1)
+            return f"{value:,} day{'s' * (value != 1)}"
     return "allowed" if value else "not allowed"

@@ -67,9 +67,10 @@ def reactivate_person(request: Request, email: str, dry_run: bool = False) -> Re
 
 @router.post("/people/{email}/reset-password", response=PersonMailed)
 def reset_password(request: Request, email: str, dry_run: bool = False) -> Record:
-    """Ends their password and sessions, and gives a link that sets a new one.
+    """Ends their password and sessions, and mails them a link that sets a new one.
 
-    For someone who is only invited, it replaces the invitation. Each call ends the link before.
+    The reply holds the link only for someone who is still invited, since with it a token could
+    sign in as them. Each call ends the link before.
     """
     person = lookups.person(email)
 
@@ -78,7 +79,9 @@ def reset_password(request: Request, email: str, dry_run: bool = False) -> Recor
         return {"changed": True, "result": record_of(person)}
 
     reply = write(change, dry_run)
-    return reply if dry_run else reply | with_link(request, person)
+    if dry_run:
+        return reply
+    return reply | with_link(request, person) | ({} if person.only_invited else {"link": None})
 
 
 @router.post("/people/{email}/reset-second-factor", response=PersonMailed)
@@ -94,10 +97,9 @@ def reset_second_factor(request: Request, email: str, dry_run: bool = False) -> 
     if dry_run or person.is_service:
         return reply
     try:
-        mail.send(person.email, "An admin reset your second factor", person.notice)
+        return reply | {"mailed": people.mail_second_factor_notice(request.actor, person)}
     except mail.NotSent as failure:
         return reply | {"mail_failure": str(failure)}
-    return reply | {"mailed": mail.enabled()}
 
 
 @router.post("/people/{email}/hand-over", response=Written[HandedOver])

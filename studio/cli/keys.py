@@ -1,7 +1,6 @@
 """`studio key`."""
 
 import sys
-from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -28,32 +27,10 @@ def find_credential(credential_id: str) -> "Credential":
     return found
 
 
-def _records(**conditions: object) -> Iterator[dict[str, Any]]:
-    from django.db.models import F
-
-    from studio.credentials.models import LIMIT_FIELDS, Credential, why_ended
-
-    found = Credential.objects.filter(**conditions).order_by("-created_at")
-    shown = ("id", "name", "user", "fragment", *LIMIT_FIELDS, "created_at", "expires_at")
-    named = found.annotate(
-        user=F("owner__email"), owner_active=F("owner__is_active"), ends_at=F("owner__ends_at")
-    )
-    for record in named.values(
-        *shown, "revoked_at", "owner_active", "ends_at", "paused_by"
-    ).iterator():
-        ended = why_ended(
-            record.pop("revoked_at"),
-            record["expires_at"],
-            record.pop("owner_active"),
-            record.pop("ends_at"),
-        )
-        paused = record.pop("paused_by")
-        yield record | {"status": ended or ("paused" if paused else "active")}
-
-
 def _record(credential: "Credential") -> dict[str, Any]:
-    [record] = _records(pk=credential.pk)
-    return record
+    from studio.ops.credential_records import of_credential
+
+    return of_credential(credential)
 
 
 def _show_issued(issued: "Issued", as_json: bool) -> None:
@@ -161,10 +138,12 @@ def add_tools(credential_id: str, tools: str | None, as_json: bool) -> None:
 def list_keys(email: str | None, as_json: bool) -> None:
     """List keys, newest first, without their secrets."""
     prepare()
-    from studio.credentials.models import CredentialKind
+    from studio.credentials.models import Credential, CredentialKind
     from studio.flows import people
+    from studio.ops.credential_records import of_credentials
 
-    records = _records(kind=CredentialKind.KEY, **{"owner": people.find(email)} if email else {})
+    found = Credential.objects.filter(kind=CredentialKind.KEY).order_by("-created_at")
+    records = of_credentials(found.filter(owner=people.find(email)) if email else found)
     if as_json:
         show_json_list(records)
         return

@@ -26,6 +26,7 @@ def preview(
     from studio.credentials.limits import Limits
     from studio.credentials.principal import Principal, principal_of
     from studio.flows import limit_checks
+    from studio.ops.credential_records import of_preview
 
     if credential is None:
         principal = Principal(limit_checks.checked(Limits(split_words(scopes or ""))))
@@ -34,15 +35,7 @@ def preview(
     tools = registry.current()
     seen = Preview(tools, principal, narrowing.parse(tools, narrow_scope, narrow_tools))
     ignored = seen.narrowing.ignored
-    record = {
-        "tools": seen.result["tools"],
-        "withheld": [
-            {"name": tool.name, "reason": denial.message} for tool, denial in seen.withheld
-        ],
-        "ignored": ignored,
-        "tokens": seen.tokens,
-        "models": principal.models,
-    }
+    record = of_preview(seen) | {"models": principal.models}
     rows = [
         ("withheld", tool.name, denial.message) if denial else ("listed", tool.name, tool.title)
         for tool, denial in seen.verdicts

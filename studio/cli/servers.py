@@ -16,7 +16,7 @@ from studio.errors import Refusal
 
 if TYPE_CHECKING:
     from studio.servers.locations import Location
-    from studio.servers.models import Server, ServerTool
+    from studio.servers.models import Server
 
 _Command = Callable[..., None]
 
@@ -53,20 +53,10 @@ def _found(name: str) -> "Server":
     return servers.find(name)
 
 
-def _tool_record(tool: "ServerTool") -> dict[str, Any]:
-    category = tool.offered_category if tool.awaits_review else tool.category
-    fields = ("name", "remote_name", "state", "price", "flaw")
-    return {name: getattr(tool, name) for name in fields} | {"category": category}
-
-
 def _record(server: "Server") -> dict[str, Any]:
-    fields = ("name", "auth", "health", "problem", "protocol", "scopes", "synced_at")
-    limits = ("timeout_seconds", "most_calls", "largest_reply_mb")
-    return {name: getattr(server, name) for name in (*fields, *limits)} | {
-        "location": server.location.shown,
-        "shared": server.shared_session,
-        "tools": [_tool_record(tool) for tool in server.tools.all()],
-    }
+    from studio.ops.server_records import of_server
+
+    return of_server(server)
 
 
 def _counts(record: dict[str, Any]) -> str:
@@ -263,13 +253,14 @@ def set_tool(name: str, tool_name: str, dry_run: bool, as_json: bool, **settings
     found = _found(name)
     from studio.accounts.permissions import COMMAND_LINE
     from studio.flows import impact, server_tools
+    from studio.ops.server_records import of_tool
 
     [tool] = server_tools.named(found, [tool_name])
     values = {setting: getattr(tool, setting) for setting in settings} | _given(settings)
     apply_and_show(
         lambda: server_tools.change(COMMAND_LINE, tool, **values),
         impact.holding(found.scopes),
-        lambda: _tool_record(found.tools.get(pk=tool.pk)),
+        lambda: of_tool(found.tools.get(pk=tool.pk)),
         f"Saved {tool.name}.",
         dry_run=dry_run,
         as_json=as_json,

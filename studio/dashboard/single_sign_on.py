@@ -61,7 +61,8 @@ class _Statement:
     @property
     def groups(self) -> list[str] | None:
         """None if the provider has too many to send, as Entra ID does above 200."""
-        name, found = settings.OIDC_GROUPS_CLAIM, []
+        name = settings.OIDC_GROUPS_CLAIM
+        found: list[object] = []
         for claims in (self.userinfo, self.id_token):
             if name in (claims.get("_claim_names") or ()) or claims.get("hasgroups"):
                 return None

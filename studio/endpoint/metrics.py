@@ -60,7 +60,7 @@ def _spending() -> Iterator[Metric]:
 def _health() -> Iterator[Metric]:
     failed = CounterMetricFamily("studio_generations_failed", "By model.", labels=["model"])
     failures = Generation.objects.filter(status=Status.FAILED).values_list("model_id")
-    for model_id, count in failures.annotate(Count("*")):
+    for model_id, count in failures.annotate(count=Count("*")):
         failed.add_metric([model_id], count)
     yield failed
     engines = GaugeMetricFamily("studio_engine_up", "For each model that is on.", labels=["model"])

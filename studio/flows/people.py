@@ -173,6 +173,13 @@ def mail_link(actor: Actor, person: User, link: str) -> bool:
     return mail.enabled()
 
 
+def mail_second_factor_notice(actor: Actor, person: User) -> bool:
+    """Tells them of a reset. Returns False without a mail server, and may raise `NotSent`."""
+    actor.require(Permission.MANAGE_PEOPLE)
+    mail.send(person.email, "An admin reset your second factor", person.notice)
+    return mail.enabled()
+
+
 def _change(actor: Actor, person: User, action: str, summary: str, **changes: object) -> None:
     User.objects.filter(pk=person.pk).update(**changes)
     person.refresh_from_db()

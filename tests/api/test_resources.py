@@ -64,7 +64,10 @@ def test_credits_resets_and_leaving(api, person, outsider, assistant):
     api.once("PUT", f"{path}/grants/bonus", {"credits": 50})
     api.once("PUT", f"{path}/corrections/slip", {"credits": 10})
     assert api.refusal("PUT", f"{path}/grants/bonus", {"credits": 51}) == (422, "credits")
-    assert "/welcome?token=" in api("POST", f"{path}/reset-password")["link"]
+    api("PUT", "people/new@example.com", {})
+    assert "/welcome?token=" in api("POST", "people/new@example.com/reset-password")["link"]
+    for _ in range(2):
+        assert api("POST", f"{path}/reset-password")["link"] is None
     assert api("POST", f"{path}/reset-second-factor")["changed"]
     tried, _ = api.once("POST", f"{path}/deactivate")
     assert tried["effects"][0]["loses"] and assistant.status() == 401

@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fairness, gateway, growth, throughput, timings, waits
+from tests.bench import fairness, gateway, growth, spending, throughput, timings, waits
 from tests.bench.stage import Stage
 
 SECTIONS = {
     "tools": growth.tools,
     "pages": growth.pages,
     "commands": growth.commands,
+    "spending": spending.page,
     "latency": timings.job_latency,
     "stages": timings.job_stages,
     "others": timings.everything_else,

@@ -12,6 +12,7 @@ def test_the_official_client_needs_only_the_id_and_secret(server, shared):
         "key", "create", "--user", bot, "--name", "CI", "--scopes", "read", "--oauth-client"
     )
     auth = ClientCredentialsAuth(
+        f"{server.url}/mcp",
         client_id=issued["client_id"],
         client_secret=issued["client_secret"],
         issuer=server.url,

@@ -128,7 +128,7 @@ def reset_second_factor(request: Request, person_id: int) -> HttpResponse:
         return form.response()
     people.reset_second_factor(actor_of(request), person)
     try:
-        mail.send(person.email, "An admin reset your second factor", person.notice)
+        people.mail_second_factor_notice(actor_of(request), person)
     except mail.NotSent as failure:
         messages.warning(request, f"{failure} Tell them yourself.")
     return form.done("Their second factors are removed.")
