@@ -100,7 +100,8 @@ class User(AbstractBaseUser):
     @property
     def only_invited(self) -> bool:
         """Whether they have yet to set a password or sign in."""
-        return self.last_login is None and not self.has_usable_password()
+        # A reset ends a password too, and leaves a notice.
+        return not (self.last_login or self.notice_at or self.has_usable_password())
 
     def get_session_auth_hash(self) -> str:
         return salted_hmac("session", self.password + self.salt, algorithm="sha256").hexdigest()

@@ -11,7 +11,6 @@ from studio.api import lookups
 from studio.api.authentication import Request
 from studio.api.paging import Page, Paging, cursor_at
 from studio.errors import Refusal
-from studio.flows import teams
 from studio.ops import spending
 from studio.ops.records import Record
 
@@ -44,7 +43,7 @@ class SpendFilter(Paging):
     month: str = Field("", description="Such as 2027-01. By default this month, in UTC.")
     since: date | None = Field(None, description="The first day, in place of a month.")
     until: date | None = Field(None, description="The last day. By default today.")
-    team: str = Field("", description="Only what was spent in this team.")
+    team: str = Field("", description="Only what was spent in this team, or in `none`.")
     person: str = ""
 
 
@@ -58,13 +57,18 @@ def _days(query: SpendFilter) -> tuple[date, date]:
     return query.since or last.replace(day=1), last
 
 
+def _team_id(name: str) -> int:
+    team = lookups.team_or_none(name)
+    return team.pk if team else 0
+
+
 @router.get("/spend", response=Spend, exclude_unset=True)
 def get_spend(request: Request, query: Query[SpendFilter]) -> Record:
     """Reports spending, the largest first. Its pages can shift while its days are still open."""
     report = spending.Report(
         *_days(query),
         query.by,
-        team_id=teams.find(query.team).pk if query.team else None,
+        team_id=_team_id(query.team) if query.team else None,
         owner_id=lookups.person_in("person", query.person).pk if query.person else None,
     )
     start = query.position("spend") or 0

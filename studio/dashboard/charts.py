@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from studio.activity import usage
-from studio.ledger import budgets
+from studio.ledger import budgets, spend_totals
 
 _HEIGHT = 56
 
@@ -48,9 +48,14 @@ class Chart:
         return len(self.bars) * 8 - 2
 
 
-def for_credential(credential_id: str) -> list[Chart]:
+def for_credential(credential_id: str, only_team_id: int | None = None) -> list[Chart]:
+    since = usage.window_start()
+    if only_team_id:
+        spent = spend_totals.of_credential_in_team(credential_id, only_team_id, since)
+    else:
+        spent = budgets.spent_by_day(credential_id, since)
     return [
         Chart("Calls", "accent", usage.calls_by_day(credential_id)),
         Chart("Refusals", "warn", usage.refusals_by_day(credential_id)),
-        Chart("Credits", "good", budgets.spent_by_day(credential_id, usage.window_start())),
+        Chart("Credits", "good", spent),
     ]

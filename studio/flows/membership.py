@@ -88,7 +88,11 @@ def change(
     _check(person, as_read)
     person.save(update_fields=_COLUMNS)
     record(
-        actor, "person.changed", person.pk, f"Changed {person.email}. {'; '.join(words)}", person.pk
+        actor,
+        "person.changed",
+        person.pk,
+        f"Changed {person.email} ({'; '.join(words)})",
+        person.pk,
     )
     if person.has_ended and person.is_active:
         people.deactivate(actor, person, END_DATE_REASON)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -14,7 +14,7 @@ from studio.accounts import rules
 from studio.accounts.models import LONGEST_KEY_DAYS, Policy, Team, User
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
-from studio.credentials.models import Credential
+from studio.credentials.models import Credential, CredentialKind
 from studio.errors import Refusal
 from studio.flows.limit_checks import known_names
 from studio.generations.models import MediaModel
@@ -68,7 +68,8 @@ def _shorten_keys(actor: Actor, owner_ids: list[int], days: int) -> None:
     """Makes no secret outlast its owner's rule. One that is older already ends now."""
     life, now = timedelta(days=days), timezone.now()
     # A service account's OAuth client has a lifetime and a secret, as a key does.
-    timed = Credential.objects.live().filter(owner__in=owner_ids, lifetime_days__isnull=False)
+    like_a_key = Q(kind=CredentialKind.KEY) | Q(owner__is_service=True)
+    timed = Credential.objects.live().filter(like_a_key, owner__in=owner_ids)
     dated = timed.annotate(issued_at=Coalesce(Max("secrets__created_at"), F("created_at")))
     for key in dated.filter(expires_at__gt=F("issued_at") + life + timedelta(minutes=1)).order_by(
         "pk"

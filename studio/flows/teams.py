@@ -102,7 +102,7 @@ def change(
         actor,
         "team.changed",
         _subject(team),
-        f"Changed the team {as_read.name}. {'; '.join(words)}",
+        f"Changed the team {as_read.name} ({'; '.join(words)})",
     )
     return True
 

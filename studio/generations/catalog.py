@@ -74,13 +74,16 @@ def offered(principal: Principal | None = None) -> list[Listing]:
     ]
 
 
-def require_allowed(model_id: str, principal: Principal) -> None:
-    if principal.allows_model(model_id):
-        return
+def require_allowed_to_owner(model_id: str, principal: Principal) -> None:
     bounds = principal.bounds
     if bounds.models is not None and model_id not in bounds.models:
         raise NoSuchModel(bounds.forbidding("models", f"the model {quoted(model_id)}"))
-    raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
+
+
+def require_allowed(model_id: str, principal: Principal) -> None:
+    require_allowed_to_owner(model_id, principal)
+    if not principal.allows_model(model_id):
+        raise NoSuchModel(f"The model {quoted(model_id)} is not on this credential's model list.")
 
 
 def find(model_id: str, principal: Principal | None = None) -> Listing:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, Sum
 
 from studio.ledger.models import SpendTotal
 
@@ -49,6 +49,14 @@ def add(spends: Iterable[Spent]) -> None:
                 f" ON CONFLICT ({_COLUMNS}) DO UPDATE SET credits = t.credits + excluded.credits",
                 [value for row in some for value in row],
             )
+
+
+def of_credential_in_team(credential_id: str, team_id: int, since: date) -> dict[date, int]:
+    """Returns what it spent on each day, while its owner was in this team."""
+    rows = SpendTotal.objects.filter(
+        split=CREDENTIAL, period=DAY, start__gte=since, team_id=team_id, key=credential_id
+    )
+    return dict(rows.values_list("start").annotate(Sum("credits")))
 
 
 def next_month(day: date) -> date:

@@ -29,7 +29,7 @@ def apply_if_due() -> None:
     if not _marker().exists():
         return
     # Kept apart from the restore's own, so that lifting those does not lift an earlier doubt.
-    reason = "Its owner had paused it in the backup that was restored."
+    reason = "It was already paused in the backup that was restored."
     pausing.pause(COMMAND_LINE, Credential.objects.paused().ids(), PausedBy.ADMIN, reason)
     reason = "It may have been revoked since the backup was made."
     pausing.pause(COMMAND_LINE, Credential.objects.live().ids(), PausedBy.RESTORE, reason)

@@ -44,9 +44,14 @@ def days_of(month: str) -> tuple[date, date]:
     return first, totals.next_month(first) - timedelta(days=1)
 
 
+def _name_of(team: Team) -> str:
+    """A removed team may have a namesake."""
+    return f"{team.name} (removed {team.removed_at:%Y-%m-%d})" if team.removed_at else team.name
+
+
 @dataclass(frozen=True)
 class Report:
-    """Everyone's spending, or only one team's or one person's."""
+    """Everyone's spending, or only one team's or one person's. Team 0 is no team."""
 
     first: date
     last: date
@@ -63,7 +68,9 @@ class Report:
         self, split: str, columns: tuple[str, ...], spans: list[Q]
     ) -> Counter[tuple[Any, ...]]:
         whose = {"team_id": self.team_id, "owner_id": self.owner_id}
-        rows = SpendTotal.objects.filter(split=split, **{n: v for n, v in whose.items() if v})
+        rows = SpendTotal.objects.filter(
+            split=split, **{n: v for n, v in whose.items() if v is not None}
+        )
         sums: Counter[tuple[Any, ...]] = Counter()
         # A query for each span, since neither database uses the index well for their union.
         for span in spans:
@@ -116,7 +123,7 @@ class Report:
     def _described(self, keys: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         if self.by == "team":
             teams = Team.objects.in_bulk([key[0] for key in keys])
-            return [(teams[pk].name if pk else None,) for (pk,) in keys]
+            return [(_name_of(teams[pk]) if pk else None,) for (pk,) in keys]
         if self.by not in ("person", "credential"):
             return keys
         people = User.objects.filter(pk__in={key[-1] for key in keys})

@@ -7,8 +7,10 @@ from itertools import product
 from unittest import mock
 
 import pytest
+from django.contrib.auth.hashers import make_password
 from pydantic import ValidationError
 
+from studio.accounts.models import User
 from studio.api.media_models import ModelChanges
 from studio.api.servers import ServerChanges
 from tests.api.support import unique
@@ -66,6 +68,7 @@ def test_credits_resets_and_leaving(api, person, outsider, assistant):
     assert api.refusal("PUT", f"{path}/grants/bonus", {"credits": 51}) == (422, "credits")
     api("PUT", "people/new@example.com", {})
     assert "/welcome?token=" in api("POST", "people/new@example.com/reset-password")["link"]
+    User.objects.filter(pk=person.user.pk).update(last_login=None, password=make_password("set"))
     for _ in range(2):
         assert api("POST", f"{path}/reset-password")["link"] is None
     assert api("POST", f"{path}/reset-second-factor")["changed"]

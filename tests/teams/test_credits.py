@@ -218,3 +218,14 @@ def test_metrics_have_spending_failures_and_health(servers, new_team, new_person
     assert 'studio_engine_up{model="qr-code"} 1.0' in text
     assert f'studio_engine_up{{model="{failing}"}} 0.0' in text
     assert f'studio_generations_failed_total{{model="{failing}"}} 1.0' in text
+
+
+def test_a_removed_team_is_told_from_its_namesake(new_team, person):
+    spend(person.change(team=(old := new_team())), 3)
+    spend(person.change(team=None), 1)
+    teams.remove(COMMAND_LINE, old)
+    spend(person.change(team=teams.create(COMMAND_LINE, old.name)), 2)
+    today = datetime.now(UTC).date()
+    rows = spending.Report(today, today, "team", owner_id=person.user.pk).rows()
+    assert [row["team"] for row in rows] == [f"{old.name} (removed {today})", old.name, None]
+    assert spending.Report(today, today, "team", team_id=0, owner_id=person.user.pk).total == 1

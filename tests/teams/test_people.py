@@ -77,6 +77,24 @@ def test_moving_to_another_team_ends_a_lead(lead, team, new_team):
     assert lead.web.get(f"/teams/{team.pk}/").status == 404
 
 
+def test_the_page_asks_before_a_lead_leads_another_team(lead, new_team, admin):
+    other = new_team()
+    asked = admin.web.submit(f"/admin/people/{lead.user.pk}/rules/", team=other.pk)
+    assert f"they will lead {other.name}" in asked.text
+    assert not other.members.exists()
+
+
+def test_a_lead_sees_only_what_was_spent_in_their_team(lead, team, new_team, new_person):
+    member = new_person(team=new_team())
+    key = member.key(budget=50)
+    key.start(wait=True)
+    member.change(team=team)
+    key.start(wait=True)
+    seen = lead.web.get(key.page)
+    assert seen.one(".chart:last-child strong").get_text() == "1" and "Budget used" not in seen.text
+    assert member.web.get(key.page).one(".chart:last-child strong").get_text() == "2"
+
+
 def test_an_admin_narrows_anyones_credential(admin, assistant):
     admin.web.submit(assistant.page + "narrow/", scopes=["models"])
     assert assistant.tool_names() == ["list_models"]

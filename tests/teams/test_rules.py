@@ -1,5 +1,6 @@
 """Rules bind a person whatever credentials they hold, and say where they came from."""
 
+import base64
 from datetime import timedelta
 
 import pytest
@@ -15,6 +16,7 @@ from studio.flows.policy_changes import change_policy
 from tests.support import oauth
 from tests.support.installation import until
 from tests.support.people import page_of
+from tests.support.pictures import picture
 from tests.support.web import effects_on
 
 pytestmark = pytest.mark.slow
@@ -175,3 +177,20 @@ def test_removing_a_server_takes_its_scopes_out_of_a_teams_rules(servers, new_te
     servers.close()
     team.refresh_from_db(), person.user.refresh_from_db()
     assert (team.rules, person.user.ceiling) == ({"scopes": ["read"]}, ("read",))
+
+
+def test_a_reservation_gets_no_input_once_its_model_is_barred(person, assistant):
+    which = {"generationId": assistant.reserve()["generationId"]}
+    person.change({"models": ["qr-code"]})
+    image = base64.b64encode(picture()).decode()
+    assert "has not allowed" in assistant.error("upload_input", imageBase64=image, **which)
+
+
+def test_the_longest_key_life_leaves_a_connection_alone(person):
+    assistant = oauth.connect(person).assistant
+    now = timezone.now()
+    person.user.credentials.update(
+        created_at=now - timedelta(days=100), expires_at=now + timedelta(days=5), lifetime_days=5
+    )
+    person.change({"longest_key_days": 90})
+    assert assistant.status() == 200

@@ -86,7 +86,7 @@ class LimitsForm(Form):
         above = [scope for scope in self.registry.scopes if scope not in owner.ceiling]
         whom = "your team" if "scopes" in owner.rules_from_team else "an admin"
         self.disable("scopes", above, f"Not allowed by {whom}")
-        self.disable("tools", self.server_tools_outside(owner.ceiling), "Not allowed by an admin")
+        self.disable("tools", self.server_tools_outside(owner.ceiling), f"Not allowed by {whom}")
         barred = [
             m for m in ids if owner.allowed_models is not None and m not in owner.allowed_models
         ]

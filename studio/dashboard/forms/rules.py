@@ -200,8 +200,14 @@ class MembershipForm(_RulesForm):
         return columns
 
     def other_warnings(self) -> Sequence[str]:
-        ending = User(ends_at=self._columns().get("ends_at"))
-        return ["That day has passed, so the account is deactivated now."] * ending.has_ended
+        columns, warnings = self._columns(), []
+        if User(ends_at=columns.get("ends_at")).has_ended:
+            warnings.append("That day has passed, so the account is deactivated now.")
+        if self.person.is_lead and columns["is_lead"] and columns["team"] != self.person.team:
+            warnings.append(
+                f"“Leads the team” is still ticked, so they will lead {columns['team'].name}."
+            )
+        return warnings
 
     def save(self) -> None:
         membership.change(

@@ -156,8 +156,9 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
     actor, tools, live = actor_of(request), registry.current(), not credential.ended
     advised, first_used = least_privilege.advise(tools, credential), usage.first_use(credential.pk)
     last_refusal = usage.last_refusal(credential.pk)
+    section = _section(request, credential)
     context = {
-        "section": _section(request, credential),
+        "section": section,
         "credential": credential,
         "editable": live and actor.may(Permission.EDIT_CREDENTIALS, credential.owner_id),
         "narrowable": live and actor.may(Permission.NARROW_CREDENTIALS, credential.owner_id),
@@ -176,7 +177,10 @@ def detail(request: Request, credential_id: str) -> HttpResponse:
         "trail": _trail(credential, first_used, last_refusal is not None),
         "last_refusal": last_refusal,
         "refused_from": last_refusal and usage.last_refused_address(last_refusal),
-        "charts": charts.for_credential(credential.pk),
+        # What it spent in an earlier team is none of this lead's business.
+        "charts": charts.for_credential(
+            credential.pk, actor.led_team_id if section == "team" else None
+        ),
         "events": Event.objects.filter(subject=credential.pk).order_by("-pk")[:8],
     }
     return render(request, "credentials/detail.html", context)
