@@ -174,6 +174,8 @@ class Program:
                     await self._deliver(line[start:].strip())
                 # Or one that prints without end would keep the event loop to itself.
                 await asyncio.sleep(0)
+            # A dying program's output closes a moment before its exit status can be had.
+            await self._exits_within(2)
         except ValueError:
             # Whose reply that was cannot be told without reading all of it.
             self._failure = failures.too_large(self._largest_reply)

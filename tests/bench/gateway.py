@@ -173,7 +173,7 @@ def _effects_ms(admin, path, **fields):
     target, fields = admin.fill(path, **fields)
 
     def send():
-        assert "This changes the tools of" in admin.post(target, fields).response.text
+        assert "This affects" in admin.post(target, fields).response.text
 
     return statistics.median(milliseconds(send) for _ in range(3))
 

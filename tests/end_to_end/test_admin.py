@@ -50,8 +50,9 @@ def test_lowering_a_ceiling_shrinks_the_live_list(admin, person, new_tab):
     tab.goto(page_of(person))
     for action, scopes in ((tab.uncheck, "models read"), (tab.check, "models read generate")):
         action("[value=generate]")
-        with tab.expect_navigation():
-            tab.get_by_role("button", name="Save the ceiling").click()
+        for button in ("Save the ceiling", "Save with these effects"):
+            with tab.expect_navigation():
+                tab.get_by_role("button", name=button).click()
         assert [holder.tool_names() for holder in holders] == [contract.TOOLS_OF[scopes]] * 2
 
 

@@ -297,8 +297,11 @@ class Review:
             self.accepted.get(name),
         ):
             self.save(self.page + "review/", tools=[f"{self.name}_{name}"])
-            if name in self.accepted and self._is_less_safe(name):
-                self.overruled.pop(name, None)
+            if name in self.accepted:
+                kept, hinted = self._category(name), self.offered[name][0]
+                if self._is_less_safe(name):
+                    kept = max(kept, hinted, key=CATEGORIES.index)
+                self.overruled[name] = kept != hinted and kept
             self.accepted[name] = self.offered[name]
 
     def leave_out(self, name):

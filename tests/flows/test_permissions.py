@@ -62,6 +62,7 @@ def order(requester, **details):
 FLOWS = {
     people.create: lambda w: ["new@example.com"],
     people.mail_link: lambda w: [w.owner, "https://example.com"],
+    people.mail_second_factor_notice: lambda w: [w.owner],
     people.deactivate: lambda w: [w.owner],
     people.reactivate: lambda w: [w.owner],
     people.set_admin: lambda w: [w.outsider, True],

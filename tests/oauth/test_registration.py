@@ -24,6 +24,14 @@ def test_both_resource_documents_name_the_endpoint(site, host, suffix):
     assert (document["resource"], document["authorization_servers"]) == (f"{base}/mcp", [base])
 
 
+@pytest.fixture
+def no_service_clients(site):
+    """Client credentials are offered only while a service account has a client."""
+    services = Client.objects.filter(authorization_grant_type=Client.GRANT_CLIENT_CREDENTIALS)
+    services.update(ever_approved=False)
+
+
+@pytest.mark.usefixtures("no_service_clients")
 def test_the_server_offers_only_what_it_supports(site):
     document = http.get(f"{site.url}/.well-known/oauth-authorization-server").json()
     assert document["issuer"] == site.url
@@ -127,6 +135,7 @@ def test_malformed_metadata(site, body):
     assert reply.status_code == 400 and reply.json()["error"].startswith("invalid_")
 
 
+@pytest.mark.usefixtures("no_service_clients")
 def test_nothing_without_a_person(site):
     assert register(site.url, grant_types=["client_credentials"]).status_code == 400
     client = register(site.url, token_endpoint_auth_method="client_secret_post").json()
