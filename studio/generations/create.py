@@ -203,11 +203,12 @@ def _queue_with_input(generation: Generation, stored: files.StoredInput) -> bool
     return True
 
 
-def attach_input(requester: Principal, generation: Generation, image: Iterable[bytes]) -> None:
+def attach_input(requester: Requester, generation: Generation, image: Iterable[bytes]) -> None:
     """Gives a reserved generation its input and queues it. A bad image leaves it reserved."""
     require_tool(requester, "upload_input", generation.owner_id)
     require_reserved(generation)
-    catalog.require_allowed_to_owner(generation.model_id, requester)
+    bound = requester if isinstance(requester, Principal) else require_may_generate(requester)
+    catalog.require_allowed_to_owner(generation.model_id, bound)
     stored, queued = files.store_input(files.Image(image)), False
     try:
         queued = _queue_with_input(generation, stored)
