@@ -57,7 +57,7 @@ def test_a_team_a_person_and_a_bot(studio, site, outsider):
     assert studio(f"user hand-over {bot} --to {outsider.email} --json")["credits"] == 19
     studio(f"user set {email} --team none"), studio(f"team remove {team}")
     assert studio(f"user reactivate {bot} --json")["team"] is None
-    assert f'"{team}","1"' in studio(f"spend export {month} --by team")
+    assert f'"{team} (removed ' in studio(f"spend export {month} --by team")
 
 
 def test_tokens_models_and_settings(
