@@ -35,10 +35,16 @@ on("click", "[data-preset]", (button) => {
 });
 
 on("click", "[data-tick]", (button) => {
-  for (const box of button.closest("details, section").querySelectorAll("[name=tools]:enabled")) {
+  for (const box of button.closest("details, section").querySelectorAll(":is([name=tools], [name$=ask_first]):enabled")) {
     box.checked = button.dataset.tick === "all";
   }
   button.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
+// A folded server says how many of its boxes are ticked.
+on("input", ".server-tools", (server) => {
+  const count = server.querySelectorAll(":checked").length;
+  server.querySelector("[data-ticked]").textContent = count ? `${count} ticked` : "";
 });
 
 on("change", "[data-select-all]", (all) => {

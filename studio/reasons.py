@@ -92,6 +92,8 @@ class Reason(StrEnum):
     TOOL_CHANGED = "tool_changed", "Its server has changed or dropped the tool", _Stage.DECISION
     NEW_TOOL = "new_tool", "The tool is newer than the credential", _Stage.DECISION
     NOT_LINKED = "not_linked", "The owner has not linked an account", _Stage.DECISION
+    ASKS_FIRST = "asks_first", "It waits for an approval", _Stage.DECISION
+    NOT_APPROVED = "not_approved", "Its approval was denied, or had ended", _Stage.DECISION
     MODEL = "model", "The model is unknown or not allowed", _Stage.DECISION
     CREDITS = "credits", "Too few credits", _Stage.DECISION
     BUDGET = "budget", "The budget is spent", _Stage.DECISION

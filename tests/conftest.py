@@ -32,6 +32,8 @@ _folder = Path(tempfile.mkdtemp(prefix="studio-tests-"))
 _own = Installation(
     _folder,
     STUDIO_LISTENING_URL=f"http://127.0.0.1:{free_port()}",
+    # Or a check could take a reply that a test has scripted for a job.
+    STUDIO_ENGINE_CHECK_SECONDS="0",
     TEST_ENGINE_SECRET="engine-secret-from-the-environment",
 )
 
@@ -130,13 +132,15 @@ def only_the_built_in_models_remain(database):
 
 @pytest.fixture(scope="module")
 def new_person(site):
-    """Makes people. Models and fonts are everyone's, so those that a file adds end with it."""
+    """Makes people. Models, fonts and destinations are everyone's, so a file's end with it."""
     from studio.generations.models import Font
+    from studio.notifications.models import Destination
     from tests.support.people import Person
 
     yield lambda **details: Person(site.url, **details)
     _remove_remote_models()
     Font.objects.all().delete()
+    Destination.objects.all().delete()
 
 
 @pytest.fixture

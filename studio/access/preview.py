@@ -1,5 +1,6 @@
 """What a principal sees: the `tools/list` result itself, and why the rest is withheld."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,9 +8,18 @@ from typing import Any
 import orjson
 from mcp_types.version import LATEST_MODERN_VERSION
 
-from studio.access.decision import NO_NARROWING, Denial, Narrowing, decide, is_new_to
+from studio.access.decision import (
+    NO_NARROWING,
+    Asking,
+    Denial,
+    Narrowing,
+    asking_for,
+    decide,
+    is_new_to,
+)
 from studio.access.registry import Registry, memoized
 from studio.access.tool_spec import ToolSpec
+from studio.accounts.rules import Bounds
 from studio.core.fields import Words
 from studio.credentials.limits import Limits
 from studio.credentials.principal import Principal
@@ -49,6 +59,21 @@ def visible_names(
     )
 
 
+@memoized(256)
+def _asking_tools(
+    registry: Registry, names: Words, ask_first: Words, ask_above: int | None, bounds: Bounds
+) -> Mapping[str, Asking]:
+    principal = Principal(Limits(ask_first=ask_first, ask_above=ask_above), bounds=bounds)
+    found = ((name, asking_for(principal, registry.tools[name])) for name in names)
+    return {name: asking for name, asking in found if asking}
+
+
+def asking_tools(registry: Registry, principal: Principal, names: Words) -> Mapping[str, Asking]:
+    """Returns those among its visible tools that ask first, each with when it does."""
+    limits = principal.limits
+    return _asking_tools(registry, names, limits.ask_first, limits.ask_above, principal.bounds)
+
+
 # Few, since a list can take a megabyte, and most credentials have one of a few.
 @memoized(16)
 def list_result(registry: Registry, names: Words, protocol: str) -> bytes:
@@ -81,6 +106,19 @@ class Preview:
     @property
     def tools(self) -> list[ToolSpec]:
         return [self.registry.tools[name] for name in self.names]
+
+    @cached_property
+    def asking(self) -> Mapping[str, Asking]:
+        return asking_tools(self.registry, self.principal, self.names)
+
+    @property
+    def asking_by_reason(self) -> dict[str, list[str]]:
+        """The tools that ask first, under each sentence that says why."""
+        found: dict[str, list[str]] = {}
+        for name, asking in self.asking.items():
+            for condition in asking.conditions:
+                found.setdefault(condition.sentence, []).append(name)
+        return found
 
     @property
     def withheld(self) -> list[tuple[ToolSpec, Denial]]:

@@ -4,6 +4,7 @@ import re
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial, wraps
 from importlib.metadata import entry_points
 from types import MappingProxyType
@@ -16,7 +17,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils.module_loading import import_string
 
-from studio.access.tool_spec import Json, Provided, Scope, ToolSpec
+from studio.access.tool_spec import Answerer, Json, Provided, Scope, ToolSpec
 from studio.accounts.models import Policy
 from studio.activity.models import LONGEST_TOOL_NAME
 from studio.core.database import in_thread
@@ -41,7 +42,10 @@ def _require_usable(names: list[str]) -> None:
 class Registry:
     """Holds tools and scopes in the order in which they are listed."""
 
-    def __init__(self, version: int, provided: Iterable[Provided]) -> None:
+    def __init__(
+        self, version: int, provided: Iterable[Provided], approvals: Mapping[str, str] | None = None
+    ) -> None:
+        """`approvals` names the tools that ask first for everyone, each with who answers."""
         scopes: list[Scope] = []
         tools: list[ToolSpec] = []
         for each in provided:
@@ -57,6 +61,11 @@ class Registry:
             raise ImproperlyConfigured(f"The scope {odd[0]!r} is not a plain lower-case word.")
         _require_usable([scope.name for scope in scopes])
         _require_usable([tool.name for tool in tools])
+        if approvals:
+            tools = [
+                replace(tool, approval=Answerer(by)) if (by := approvals.get(tool.name)) else tool
+                for tool in tools
+            ]
         self.version = version
         self.memos: dict[object, Callable[..., Any]] = {}
         self.scopes: Mapping[str, Scope] = MappingProxyType({each.name: each for each in scopes})
@@ -138,9 +147,10 @@ def _load(version: int) -> Registry:
     """Asks the providers, and again if the tools change meanwhile, so a version is exact."""
     while True:
         provided = [provide() for provide in _providers()]
-        version, before = stored_version(), version
+        before = version
+        version, approvals = Policy.objects.values_list("registry_version", "tool_approvals").get()
         if version == before:
-            return Registry(version, provided)
+            return Registry(version, provided, approvals)
 
 
 def at(version: int) -> Registry:

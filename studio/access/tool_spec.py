@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +12,17 @@ Json = dict[str, Any]
 Category = Literal["read", "write", "delete"]
 # Safest first.
 CATEGORIES: tuple[Category, ...] = ("read", "write", "delete")
+
+
+class Answerer(StrEnum):
+    """Who may approve a call that asks first."""
+
+    OWNER = "owner"
+    # A lead of the owner's team or an admin, and never the owner.
+    LEAD = "lead"
+
+    def suffices_for(self, needed: "Answerer") -> bool:
+        return self is Answerer.LEAD or needed is Answerer.OWNER
 
 
 class Scope(NamedTuple):
@@ -39,6 +51,13 @@ class ToolSpec:
     may_wait: bool = False
     # In credits, where every call costs the same.
     price: int = 0
+    # Whether the price depends on the arguments.
+    price_varies: bool = False
+    # Takes the `ToolCall` and the arguments of a call that may have to ask first, on a thread.
+    # It refuses bad ones, and returns the price, or None if the call would do nothing new.
+    quote: Callable[[Any, Json], int | None] | None = None
+    # Set if an admin requires everyone to ask first.
+    approval: Answerer | None = None
     # Whether each person must link an account at the server that `group` names.
     needs_link: bool = False
     # Why nobody can use it for now, if so.

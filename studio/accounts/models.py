@@ -67,10 +67,15 @@ class User(AbstractBaseUser):
     ceiling: WordsField[Words] = WordsField(default=BUILT_IN_SCOPES)
     allowed_models: WordsField[Words | None] = WordsField(null=True)
     allowance = models.PositiveBigIntegerField(null=True)
+    ask_first: WordsField[Words] = WordsField(default=())
+    ask_above = models.PositiveIntegerField(null=True)
+    lead_answers = models.BooleanField(default=False, db_default=False)
     team_name = models.CharField(max_length=60, blank=True, default="")
     rules_from_team: WordsField[Words] = WordsField(default=())
     # The names of the servers with a working link of theirs, copied here for the same reason.
     linked_servers: WordsField[Words] = WordsField(default=())
+    # The topics of the notices that they get only in the dashboard.
+    muted_mail: WordsField[Words] = WordsField(default=())
     created_at = models.DateTimeField(default=timezone.now)
     # A new salt ends every browser session and one-time link.
     salt = models.CharField(max_length=32, default=new_salt)
@@ -121,6 +126,11 @@ class Policy(models.Model):
     default_models: WordsField[Words | None] = WordsField(null=True, blank=True)
     default_allowance = models.PositiveBigIntegerField(null=True, blank=True)
     own_keys = models.BooleanField(default=True, db_default=True)
+    default_ask_first: WordsField[Words] = WordsField(default=(), blank=True)
+    default_ask_above = models.PositiveIntegerField(null=True, blank=True)
+    lead_answers = models.BooleanField(default=False, db_default=False)
+    # For each tool that asks first for everyone, who answers. The registry carries it.
+    tool_approvals = JSONTextField(default=dict, editable=False)
     # What a credit is worth, for the Spending page and its export.
     credit_value = models.DecimalField(max_digits=12, decimal_places=6, null=True, blank=True)
     currency = models.CharField(max_length=3, default="USD")

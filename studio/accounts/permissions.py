@@ -33,6 +33,8 @@ class Permission(Enum):
     NARROW_CREDENTIALS = "narrow that person's credentials"
     PAUSE_CREDENTIALS = "pause or resume those credentials"
     REVOKE_CREDENTIALS = "revoke those credentials"
+    ANSWER_APPROVALS = "answer that approval"
+    CHOOSE_MAIL = "choose that person's mail"
     USE_GENERATIONS = "order or change that person's generations"
 
 
@@ -40,9 +42,15 @@ _OVERSIGHT = {
     Permission.SEE_CREDENTIALS,
     Permission.PAUSE_CREDENTIALS,
     Permission.REVOKE_CREDENTIALS,
+    Permission.ANSWER_APPROVALS,
 }
 # An admin can stop or narrow anyone's credential, but cannot act as its owner.
-_OWNERS_ALONE = {Permission.EDIT_CREDENTIALS, Permission.USE_GENERATIONS, Permission.LINK_ACCOUNTS}
+_OWNERS_ALONE = {
+    Permission.EDIT_CREDENTIALS,
+    Permission.USE_GENERATIONS,
+    Permission.LINK_ACCOUNTS,
+    Permission.CHOOSE_MAIL,
+}
 _OF_OWNERS = _OWNERS_ALONE | _OVERSIGHT | {Permission.NARROW_CREDENTIALS}
 # Running a program would turn an admin's password into a shell.
 _OF_ADMINS = set(Permission) - _OWNERS_ALONE - {Permission.ADD_PROGRAMS}

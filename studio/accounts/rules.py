@@ -12,6 +12,9 @@ DEFAULT_COLUMNS = {
     "allowance": "default_allowance",
     "longest_key_days": "longest_key_days",
     "own_keys": "own_keys",
+    "ask_first": "default_ask_first",
+    "ask_above": "default_ask_above",
+    "lead_answers": "lead_answers",
 }
 # As a rule's new value, it leaves the rule to the next level. None means no limit.
 INHERIT = "inherit"
@@ -48,15 +51,25 @@ class Bounds(NamedTuple):
     models: Words | None = None
     team_name: str = ""
     rules_from_team: Words = ()
+    ask_first: Words = ()
+    ask_above: int | None = None
+    lead_answers: bool = False
 
     @classmethod
     def of(cls, person: User) -> "Bounds":
-        return cls(person.allowed_models, person.team_name, person.rules_from_team)
+        return cls(*(getattr(person, column) for column in BOUNDS_COLUMNS))
+
+    def setter_of(self, rule: str) -> str:
+        return f"Your team, {self.team_name}," if rule in self.rules_from_team else "An admin"
 
     def forbidding(self, rule: str, what: str, whom: str = "the owner") -> str:
         if rule in self.rules_from_team:
             return f"Your team, {self.team_name}, does not allow {what}."
         return f"An admin has not allowed {whom} {what}."
+
+
+# The columns of `User` that make a `Bounds`, in its order.
+BOUNDS_COLUMNS = ("allowed_models", *Bounds._fields[1:])
 
 
 def in_words(name: str, value: Any) -> str:
@@ -65,6 +78,12 @@ def in_words(name: str, value: Any) -> str:
             return "any" if value is None else ", ".join(value) or "none"
         case "allowance":
             return "none" if value is None else f"{value:,} a month"
+        case "ask_first":
+            return ", ".join(value) or "none"
+        case "ask_above":
+            return "no price" if value is None else f"{value:,} credit{'s' * (value != 1)}"
+        case "lead_answers":
+            return "a lead or an admin" if value else "the owner"
         case "longest_key_days":
             return f"{value:,} day{'s' * (value != 1)}"
     return "allowed" if value else "not allowed"

@@ -10,7 +10,7 @@ import orjson
 from django.db import connection
 from django.db.models import Model
 
-from studio.activity.models import Call, Tally
+from studio.activity.models import Call, KeyNetwork, Tally
 from studio.core.database import EMBEDDED
 
 # For each credential, name and day, the Unix times at which it happened.
@@ -76,6 +76,11 @@ def _write(statement: str, rows: Iterator[tuple[Any, ...]]) -> None:
 
 def insert_calls(rows: Iterator[tuple[Any, ...]]) -> None:
     _write(_insert_from_json(Call, _CALL_FIELDS), rows)
+
+
+def insert_networks(rows: Iterator[tuple[Any, ...]]) -> None:
+    fields = ("credential_id", "network", "first_at", "announced")
+    _write(f"{_insert_from_json(KeyNetwork, fields)} ON CONFLICT DO NOTHING", rows)
 
 
 def add_to(tally: type[Tally], happened: Times) -> None:

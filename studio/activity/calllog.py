@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from studio.activity import batchwrites, metrics
+from studio.activity import batchwrites, metrics, networks
 from studio.activity.batchwrites import Times
 from studio.activity.models import ANY_REQUEST, Call, RefusalTally, Use
 from studio.core.database import EMBEDDED
@@ -88,6 +88,8 @@ def _write_pending() -> None:
             batchwrites.insert_calls(_rows(batch, uses, refusals))
             batchwrites.add_to(Use, uses)
             batchwrites.add_to(RefusalTally, refusals)
+            admitted = (e for e in reversed(batch) if not e.reason or e.reason.admitted)
+            networks.note({(e.credential_id, e.address): e.started for e in admitted})
     except Exception:
         _pending.extendleft(reversed(batch))
         raise

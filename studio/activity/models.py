@@ -121,3 +121,21 @@ class RefusalTally(Tally):
     @property
     def explanation(self) -> str:
         return Reason(self.name).explanation
+
+
+class KeyNetwork(models.Model):
+    """A network from which a key has been used."""
+
+    credential_id = models.CharField(max_length=20)
+    network = models.CharField(max_length=50)
+    first_at = models.DateTimeField()
+    # Whether its owner has been told of it, or need not be.
+    announced = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["credential_id", "network"], name="one_row_a_network")
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(announced=False), name="network_new")
+        ]

@@ -13,8 +13,10 @@ from ninja.parser import Parser
 
 from studio.api import (
     activity,
+    approvals,
     clients,
     credentials,
+    destinations,
     errors,
     fonts,
     media_models,
@@ -32,8 +34,19 @@ from studio.api import (
 
 PREFIX = "/api/v1/"
 _RESOURCES = (
-    *(people, person_actions, teams, credentials, service_credentials, preview),
-    *(servers, server_tools, media_models, fonts, clients, policy, tokens, activity, spend),
+    *(people, person_actions, teams, credentials, service_credentials, preview, approvals),
+    *(
+        servers,
+        server_tools,
+        media_models,
+        fonts,
+        clients,
+        policy,
+        destinations,
+        tokens,
+        activity,
+        spend,
+    ),
 )
 FAILURES = {
     "400": "The body is not JSON.",

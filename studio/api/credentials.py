@@ -49,6 +49,8 @@ class Credential(BaseModel):
     rate_limit: int | None
     addresses: list[str] | None
     new_tools: bool
+    ask_first: list[str]
+    ask_above: int | None
     created_at: datetime
     expires_at: datetime | None
     paused_by: str

@@ -40,3 +40,6 @@ class RuleChanges(Input):
     allowance: Number | Inherit | None = optional("Credits to top up to each month.")
     longest_key_days: Number | Inherit = optional("The longest key life.")
     own_keys: bool | Inherit = optional("Whether they may issue their own keys.")
+    ask_first: Names | Inherit = optional("The tools and scopes whose calls wait for an approval.")
+    ask_above: Number | Inherit | None = optional("The price above which any call does.")
+    lead_answers: bool | Inherit = optional("Whether a lead or an admin answers, not the owner.")

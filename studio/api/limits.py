@@ -19,6 +19,8 @@ class LimitChanges(Input):
     rate_limit: Number | None = optional("Requests a minute. Null for the default.")
     addresses: Names | None = optional("Only from these addresses or blocks. Null for anywhere.")
     new_tools: bool = optional("Whether it gets tools that are added later.")
+    ask_first: Names = optional("The tools and scopes whose calls wait for an approval.")
+    ask_above: Number | None = optional("The price above which any call does.")
 
     def applied_to(self, limits: Limits) -> Limits:
         """Returns those limits, with each that the caller sent in its place."""

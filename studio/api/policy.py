@@ -22,6 +22,9 @@ class Settings(BaseModel):
     default_allowance: int | None
     longest_key_days: int
     own_keys: bool
+    default_ask_first: list[str]
+    default_ask_above: int | None
+    lead_answers: bool
     require_second_factor: bool
     open_registration: bool
     fetch_documents: bool
@@ -38,6 +41,9 @@ class SettingChanges(Input):
     default_allowance: Number | None = optional("Credits to top up to each month.")
     longest_key_days: Number = optional()
     own_keys: bool = optional("Whether people may issue their own keys.")
+    default_ask_first: Names = optional("The tools and scopes whose calls wait for an approval.")
+    default_ask_above: Number | None = optional("The price above which any call does.")
+    lead_answers: bool = optional("Whether a lead or an admin answers, not the owner.")
     require_second_factor: bool = optional()
     open_registration: bool = optional("Whether OAuth clients may register themselves.")
     fetch_documents: bool = optional("Whether clients' metadata documents are fetched.")

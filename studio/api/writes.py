@@ -23,6 +23,8 @@ class Effect(BaseModel):
     gains: list[str]
     loses: list[str]
     repriced: list[str] = Field(description="The tools that it keeps, at another price.")
+    asks_first: list[str] = Field(description="Those that would ask first, or on other terms.")
+    stops_asking: list[str]
     gains_models: list[str]
     loses_models: list[str]
     ends_at: datetime | None = Field(description="When it would stop working, if that moves.")

@@ -25,6 +25,8 @@ _MODEL = record(
     description=TEXT,
     workflow=TEXT,
     credits=NUMBER,
+    available=FLAG,
+    unavailableBecause=TEXT,
     prompt=TEXT,
     promptRequired=FLAG,
     inputRequired=FLAG,
@@ -33,6 +35,7 @@ _MODEL = record(
     options=list_of(_OPTION),
     limits=record(promptCharacters=NUMBER, seconds=NUMBER, inputBytes=NUMBER, inputPixels=NUMBER),
 )
+_ENGINE_DOWN = "Its engine is down, so a generation would fail. Use another model, or try later."
 
 
 def _describe(listing: catalog.Listing) -> Json:
@@ -46,6 +49,8 @@ def _describe(listing: catalog.Listing) -> Json:
         "description": model.description,
         "workflow": spec.workflow,
         "credits": model.credits,
+        "available": not listing.outage,
+        **({"unavailableBecause": _ENGINE_DOWN} if listing.outage else {}),
         "prompt": spec.prompt or "Not used, except as a label.",
         "promptRequired": bool(spec.prompt),
         "inputRequired": spec.input == "required",

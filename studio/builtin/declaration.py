@@ -40,11 +40,13 @@ def tool(
     result: Json | None,
     spends_credits: bool = False,
     may_wait: bool = False,
+    price_of: Callable[[ToolCall, Any], int | None] | None = None,
 ) -> Callable[[Function], ToolSpec]:
     """Makes a tool that takes its name, and the type of its `arguments`, from a function.
 
     `result` has every property that the result can have, since typed clients drop the rest.
-    With None, the function returns its facts and then any image blocks.
+    With None, the function returns its facts and then any image blocks. `price_of` is for a
+    tool whose price depends on its arguments, and is as `ToolSpec.quote`.
     """
 
     def declare(function: Function) -> ToolSpec:
@@ -53,6 +55,10 @@ def tool(
         async def handle(call: ToolCall, sent: Json) -> Json:
             returned = await function(call, arguments.read(sent))
             return _facts_and_images(returned) if result is None else PlainSuccess(returned)
+
+        def quote(call: ToolCall, sent: Json) -> int | None:
+            valid = arguments.read(sent)
+            return price_of(call, valid) if price_of else 0
 
         definition = {
             "name": function.__name__,
@@ -71,6 +77,8 @@ def tool(
             handler=handle,
             spends_credits=spends_credits,
             may_wait=may_wait,
+            price_varies=price_of is not None,
+            quote=quote,
         )
 
     return declare

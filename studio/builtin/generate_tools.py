@@ -2,8 +2,9 @@
 
 import base64
 import re
+import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import partial
 from uuid import UUID
 
@@ -39,31 +40,21 @@ def _to_act_on(call: ToolCall, generation_id: UUID) -> Generation:
     return generation
 
 
-def _order(call: ToolCall, arguments: GenerateArguments) -> Generation:
-    principal = call.principal
-    order = Order(arguments.prompt, arguments.aspect_ratio, arguments.options)
-    buyer = create.Buyer(
-        principal,
-        arguments.max_credits,
-        arguments.idempotency_key,
-        arguments.digest(),
+def _buyer(call: ToolCall, arguments: GenerateArguments) -> create.Buyer:
+    return create.Buyer(
+        call.principal, arguments.max_credits, arguments.idempotency_key, arguments.digest()
     )
-    if earlier := create.earlier_result(buyer):
-        return earlier
-    listing = catalog.find(arguments.model_id, principal)
-    if source := arguments.source_id:
-        image = create.output_as_input(_to_act_on(call, source))
-        generation = create.start(buyer, listing, order, image)
-    else:
-        generation = create.start(buyer, listing, order, will_upload=arguments.will_upload)
-    call.log.credits = generation.credits
-    return generation
 
 
-def _order_and_explain(call: ToolCall, arguments: GenerateArguments) -> Generation:
-    """Orders it. A refusal gives figures only where another visible tool would give them too."""
+def _as_order(arguments: GenerateArguments) -> Order:
+    return Order(arguments.prompt, arguments.aspect_ratio, arguments.options)
+
+
+@contextmanager
+def _explaining(call: ToolCall) -> Iterator[None]:
+    """Adds figures to a refusal, but only where another visible tool would give them too."""
     try:
-        return _order(call, arguments)
+        yield
     except Refusal as refusal:
         more = ""
         if isinstance(refusal, catalog.NoSuchModel) and call.sees("list_models"):
@@ -74,6 +65,31 @@ def _order_and_explain(call: ToolCall, arguments: GenerateArguments) -> Generati
         elif isinstance(refusal, BudgetSpent) and call.sees("get_credits"):
             more = f" The budget has {refusal.remaining} left."
         raise Refusal(f"{refusal}{more}", reason=refusal.reason) from None
+
+
+def _price_of(call: ToolCall, arguments: GenerateArguments) -> int | None:
+    """Returns None for a repeat, which only gives the generation that was started before."""
+    with _explaining(call):
+        if create.earlier_result(buyer := _buyer(call, arguments)):
+            return None
+        listing = catalog.find(arguments.model_id, call.principal)
+        return create.checked(buyer, listing, _as_order(arguments))[1]
+
+
+def _order(call: ToolCall, arguments: GenerateArguments) -> Generation:
+    buyer, order = _buyer(call, arguments), _as_order(arguments)
+    if earlier := create.earlier_result(buyer):
+        return earlier
+    listing = catalog.find(arguments.model_id, call.principal)
+    if call.highest_price is not None and listing.model.credits > call.highest_price:
+        raise Refusal("The price has just risen, so nothing ran. Make the same call again.")
+    if source := arguments.source_id:
+        image = create.output_as_input(_to_act_on(call, source))
+        generation = create.start(buyer, listing, order, image)
+    else:
+        generation = create.start(buyer, listing, order, will_upload=arguments.will_upload)
+    call.log.credits = generation.credits
+    return generation
 
 
 @asynccontextmanager
@@ -87,7 +103,9 @@ async def _turn_to_decode(call: ToolCall, tool_name: str) -> AsyncIterator[None]
 async def _outcome(call: ToolCall, generation: Generation, wait: bool) -> Json:
     waitable = generation.status != Status.RESERVED and not generation.deleted
     if wait and waitable and call.may_use("wait_generation"):
-        return await result_tools.wait(call, generation, result_tools.DEFAULT_WAIT)
+        # A wait for its approval counts, or the two together would outlast the client's patience.
+        waited = time.time() - call.log.started if call.approved_by else 0
+        return await result_tools.wait(call, generation, max(0, result_tools.DEFAULT_WAIT - waited))
     started = {"generationId": str(generation.pk), "status": generation.status}
     return started | result_tools.seed_of(generation)
 
@@ -105,10 +123,11 @@ async def _outcome(call: ToolCall, generation: Generation, wait: bool) -> Json:
     "uploadUrl, or call upload_input. Then follow it with wait_generation.",
     result=result_tools.AFTER_WAIT_SCHEMA | signed_links.UPLOAD_SCHEMA | {"uploadRequired": FLAG},
     spends_credits=True,
+    price_of=_price_of,
     may_wait=True,
 )
 async def generate(call: ToolCall, arguments: GenerateArguments) -> Json:
-    work = partial(_order_and_explain, call, arguments)
+    work = partial(_explaining(call)(_order), call, arguments)
     async with _turn_to_decode(call, "generate") if arguments.source_id else nullcontext():
         generation = await write_in_thread(work, call.principal.owner_id)
     call.log.about(generation.pk, generation.model_id)

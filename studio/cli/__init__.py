@@ -10,7 +10,9 @@ from studio import __version__
 from studio.cli import (
     activity,
     api_tokens,
+    approvals,
     credits,
+    destinations,
     fonts,
     keys,
     models,
@@ -38,6 +40,8 @@ from studio.errors import Refusal
         settings.settings,
         keys.key,
         preview.preview,
+        approvals.approval,
+        destinations.notify,
         servers.server,
         models.model,
         fonts.font,

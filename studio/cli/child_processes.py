@@ -33,11 +33,13 @@ def web(descriptor: str) -> None:
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            from studio.approvals import waiting
             from studio.generations import watcher
             from studio.servers import in_flight
 
             # Each then answers with its generation's id, instead of being cut off.
             watcher.end_all_waits()
+            waiting.end_all()
             in_flight.end_all_soon()
             await super().shutdown(sockets)
 

@@ -59,6 +59,10 @@ def key() -> None:
 @click.option("--tools", metavar="A,B", help="Only these tools.")
 @click.option("--new-tools", is_flag=True, help="Also give it tools that are added later.")
 @click.option("--models", metavar="A,B", help="Only these models.")
+@click.option("--ask-first", metavar="A,B", help="Tools or scopes that wait for approval.")
+@click.option(
+    "--ask-above", type=int, metavar="CREDITS", help="Any call at a higher price does too."
+)
 @click.option("--budget", type=int, help="The most credits it may spend in a period.")
 @click.option(
     "--budget-period", type=click.Choice(["day", "month", "total"]), help="[default: month]"
@@ -84,6 +88,8 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
     allowed = addresses.parse(",".join(given["allow_ip"]))
     if given["allow_ip"] and not allowed:
         raise Refusal("--allow-ip is empty. Give an address, or leave the option out.")
+    if given["ask_first"] is not None and not split_words(given["ask_first"]):
+        raise Refusal("--ask-first is empty. Give a tool or a scope, or leave the option out.")
     limits = Limits(
         scopes=split_words(given["scopes"]),
         tools=None if given["tools"] is None else split_words(given["tools"]),
@@ -93,6 +99,8 @@ def create(email: str, name: str, expires_in_days: int | None, as_json: bool, **
         rate_limit=given["rate_limit"],
         addresses=allowed,
         new_tools=given["new_tools"],
+        ask_first=split_words(given["ask_first"] or ""),
+        ask_above=given["ask_above"],
     )
     wanted = (COMMAND_LINE, people.find(email), name, limits, expires_in_days)
     if not given["oauth_client"]:

@@ -36,9 +36,13 @@ def preview(
     seen = Preview(tools, principal, narrowing.parse(tools, narrow_scope, narrow_tools))
     ignored = seen.narrowing.ignored
     record = of_preview(seen) | {"models": principal.models}
-    rows = [
-        ("withheld", tool.name, denial.message) if denial else ("listed", tool.name, tool.title)
-        for tool, denial in seen.verdicts
-    ]
+    rows = []
+    for tool, denial in seen.verdicts:
+        if denial:
+            rows.append(("withheld", tool.name, denial.message))
+        elif asking := seen.asking.get(tool.name):
+            rows.append(("asks first", tool.name, asking.explanation))
+        else:
+            rows.append(("listed", tool.name, tool.title))
     note = f"\nIgnored in the narrowing: {', '.join(ignored)}" if ignored else ""
     show(as_json, record, table(rows) + note)

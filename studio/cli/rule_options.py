@@ -6,7 +6,16 @@ from typing import Any
 import click
 
 _Command = Callable[..., None]
-_RULES = ("scopes", "models", "allowance", "longest_key_days", "own_keys")
+_RULES = (
+    "scopes",
+    "models",
+    "allowance",
+    "longest_key_days",
+    "own_keys",
+    "ask_first",
+    "ask_above",
+    "lead_answers",
+)
 
 
 def number_or_none(text: str, option: str) -> int | None:
@@ -20,6 +29,13 @@ def number_or_none(text: str, option: str) -> int | None:
 
 def rule_options(command: _Command) -> _Command:
     for option in (
+        click.option(
+            "--lead-answers/--owner-answers",
+            default=None,
+            help="Who answers what a rule or a tool requires.",
+        ),
+        click.option("--ask-above", metavar="N|none", help="Calls at a higher price ask first."),
+        click.option("--ask-first", metavar="A,B|none", help="Tools or scopes that ask first."),
         click.option(
             "--own-keys/--no-own-keys", default=None, help="Whether they may issue their own keys."
         ),
@@ -47,8 +63,12 @@ def take_rules(options: dict[str, Any]) -> dict[str, Any]:
         given["scopes"] = split_words(given["scopes"])
     if "models" in given:
         given["models"] = None if given["models"].lower() == "any" else split_words(given["models"])
-    if "allowance" in given:
-        given["allowance"] = number_or_none(given["allowance"], "--allowance")
+    if "ask_first" in given:
+        given["ask_first"] = (
+            () if given["ask_first"].lower() == "none" else split_words(given["ask_first"])
+        )
+    for name in given.keys() & {"allowance", "ask_above"}:
+        given[name] = number_or_none(given[name], f"--{name.replace('_', '-')}")
     for name in split_words(options.pop("inherit", "").replace("-", "_")):
         if name not in _RULES or name in given:
             rules = ", ".join(_RULES).replace("_", "-")

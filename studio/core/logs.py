@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 # Requires a capital or 16 letters and digits in a row, so that a name like
 # stk_backup_for_production is not taken for a secret.
 LOOKS_RANDOM = r"(?=[\w-]{0,60}(?:[A-Z]|[a-z0-9]{16}))"
-_SECRETS = re.compile(rf"\b(st[karms]_{LOOKS_RANDOM}|signature=|token=)[\w:.%-]{{20,}}")
+_SECRETS = re.compile(rf"\b(st[karms]_{LOOKS_RANDOM}|whsec_|signature=|token=)[\w:.%+/-]{{20,}}")
 
 
 def redact(text: str) -> str:

@@ -34,6 +34,10 @@ class Limits:
     addresses: Words | None = None
     # Whether it gets tools that are added after its owner last saw its preview.
     new_tools: bool = False
+    # The tools and scopes whose calls wait for its owner's approval.
+    ask_first: Words = ()
+    # The price above which any call does.
+    ask_above: int | None = None
 
     @property
     def requests_a_minute(self) -> int:
@@ -60,6 +64,10 @@ class Limits:
             parts.append(f"{self.rate_limit:,} requests a minute")
         if self.new_tools:
             parts.append("takes new tools")
+        if self.ask_first:
+            parts.append(f"asks first for {', '.join(self.ask_first)}")
+        if self.ask_above is not None:
+            parts.append(f"asks first above a price of {self.ask_above:,}")
         return "; ".join(parts)
 
 
@@ -90,6 +98,9 @@ def loosened(new: Limits, old: Limits) -> list[str]:
         "tools": _within(new.tools, old.tools),
         "models": _within(new.models, old.models),
         "new_tools": old.new_tools or not new.new_tools,
+        "ask_first": _within(old.ask_first, new.ask_first),
+        "ask_above": old.ask_above is None
+        or (new.ask_above is not None and new.ask_above <= old.ask_above),
         "budget": _budget_within(new, old),
         "rate_limit": new.requests_a_minute <= old.requests_a_minute,
         "addresses": old.addresses is None
@@ -102,4 +113,4 @@ def require_narrower(new: Limits, old: Limits) -> None:
     for name in loosened(new, old):
         if name == "budget" and new.budget is not None and new.budget_period != old.budget_period:
             raise widening("budget_period", f"{new.budget_text} can exceed {old.budget_text}. ")
-        raise widening(name)
+        raise widening(name, "Asking less often allows more. " * name.startswith("ask_"))

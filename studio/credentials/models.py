@@ -103,6 +103,8 @@ class Credential(db.Model):
     rate_limit = db.PositiveIntegerField(null=True)
     addresses: WordsField[Words | None] = WordsField(null=True)
     new_tools = db.BooleanField(default=False, db_default=False)
+    ask_first: WordsField[Words] = WordsField(default=())
+    ask_above = db.PositiveIntegerField(null=True)
     # The registry's version when its owner last saw its preview.
     tools_as_of = db.PositiveIntegerField(default=0, db_default=0)
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
 from studio.accounts.models import Policy, User
-from studio.accounts.rules import Bounds
+from studio.accounts.rules import BOUNDS_COLUMNS, Bounds
 from studio.core.crypto import digest
 from studio.core.fields import Words
 from studio.core.lookups import Lookup
@@ -19,10 +19,13 @@ from studio.reasons import Reason
 
 _COLUMNS = (
     *("id", "owner_id", "owner__ceiling", "owner__linked_servers", "owner__is_active"),
-    *("owner__ends_at", "owner__allowed_models", "owner__team_name", "owner__rules_from_team"),
-    *("revoked_at", "expires_at", "paused_by", "tools_as_of"),
+    *("owner__ends_at", "revoked_at", "expires_at", "paused_by", "tools_as_of"),
+    *(f"owner__{column}" for column in BOUNDS_COLUMNS),
     *LIMIT_FIELDS,
 )
+# Where each part begins in a row, which has the registry's version before these columns.
+_LIMITS_AT = 1 + len(_COLUMNS) - len(LIMIT_FIELDS)
+_BOUNDS_AT = _LIMITS_AT - len(BOUNDS_COLUMNS)
 _NO_BOUNDS = Bounds()
 
 
@@ -137,9 +140,9 @@ _bounds = lru_cache(maxsize=1024)(Bounds)
 
 def principal_from_row(row: Sequence[Any]) -> Principal:
     version, credential_id, owner_id, ceiling, linked, active, ends_at = row[:7]
-    revoked_at, expires_at, paused_by, as_of = row[10:14]
+    revoked_at, expires_at, paused_by, as_of = row[7:_BOUNDS_AT]
     ended = why_ended(revoked_at, expires_at, active, ends_at) or _pause_reason(paused_by)
-    limits, bounds = _limits(*row[14:]), _bounds(*row[7:10])
+    limits, bounds = _limits(*row[_LIMITS_AT:]), _bounds(*row[_BOUNDS_AT:_LIMITS_AT])
     return Principal(
         limits, ceiling, ended, credential_id, owner_id, version, linked, as_of, bounds
     )

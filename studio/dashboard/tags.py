@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 from studio.access import least_privilege, preview, registry
 from studio.accounts import links
 from studio.accounts.models import Policy, User
+from studio.approvals.models import Approval
 from studio.core.public_url import parse_address
 from studio.core.text import some_of
 from studio.credentials.models import Credential
@@ -20,7 +21,9 @@ from studio.credentials.principal import Principal, principal_of
 from studio.dashboard import detours, preview_groups, times
 from studio.dashboard.forms import summary
 from studio.dashboard.middleware import lacks_second_factor
+from studio.dashboard.views import approvals
 from studio.dashboard.views.generations import gallery_query
+from studio.notifications import inbox
 from studio.servers.differences import made_visible
 from studio.servers.models import Auth, Server
 from studio.settings.origins import host_name
@@ -28,8 +31,20 @@ from studio.settings.origins import host_name
 register = template.Library()
 
 _TONES = {
-    "good": ("active", "completed", "ok", "on", "healthy", "accepted", "linked", "added"),
-    "busy": ("queued", "processing", "admin", "new"),
+    "good": (
+        "active",
+        "completed",
+        "ok",
+        "on",
+        "healthy",
+        "accepted",
+        "linked",
+        "added",
+        "approved",
+        "used",
+        "delivered",
+    ),
+    "busy": ("queued", "processing", "admin", "new", "pending", "waiting"),
     "warn": (
         "expiring",
         "reserved",
@@ -42,6 +57,7 @@ _TONES = {
         "changed",
         "needs a link",
         "link again",
+        "retrying",
     ),
     "bad": (
         "failed",
@@ -52,6 +68,8 @@ _TONES = {
         "deactivated",
         "failing",
         "less safe",
+        "denied",
+        "down",
     ),
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
@@ -98,11 +116,12 @@ register.simple_tag(registry.current, name="registry")
 
 register.filter("in_parts", preview_groups.parts_of)
 register.filter(some_of)
+register.filter(made_visible)
 
 
 @register.filter
 def visible(text: str) -> str:
-    """Spells out the invisible characters in a server's text, but for its line breaks."""
+    """Spells out the invisible characters in a text, but for its line breaks."""
     return "\n".join(map(made_visible, text.split("\n")))
 
 
@@ -189,6 +208,16 @@ def waiting_page(context: template.Context) -> str:
 def gallery_filters(context: template.Context) -> str:
     """Returns the query string of the gallery's current filters."""
     return gallery_query(context["request"])
+
+
+@register.simple_tag(takes_context=True)
+def awaiting_approvals(context: template.Context) -> list[Approval]:
+    """Returns the pending ones that this person could approve, but for the one on this page."""
+    shown = getattr(context.get("approval"), "pk", None)
+    return [each for each in approvals.awaiting(context["request"]) if each.pk != shown]
+
+
+register.simple_tag(inbox.unread_count)
 
 
 @register.inclusion_tag("parts/storage.html")

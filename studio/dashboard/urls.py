@@ -8,6 +8,7 @@ from studio.dashboard.console import (
     bulk,
     ceilings,
     clients,
+    destinations,
     fonts,
     membership,
     models,
@@ -22,6 +23,7 @@ from studio.dashboard.console import credits as grants
 from studio.dashboard.views import (
     account_links,
     activity,
+    approvals,
     connections,
     credential_actions,
     credentials,
@@ -29,6 +31,7 @@ from studio.dashboard.views import (
     generations,
     keys,
     links,
+    notices,
     overview,
     pausing,
     preview,
@@ -82,6 +85,13 @@ _server = [
     path("remove/", servers.remove, name="admin-server-remove"),
 ]
 
+_destination = [
+    path("", destinations.detail, name="admin-destination"),
+    path("change/", destinations.change, name="admin-destination-change"),
+    path("test/", destinations.test, name="admin-destination-test"),
+    path("remove/", destinations.remove, name="admin-destination-remove"),
+]
+
 _admin: list[URLPattern | URLResolver] = [
     path("", status.status, name="admin-status"),
     path("credentials/", all_credentials.listing, name="admin-credentials"),
@@ -119,6 +129,9 @@ _admin: list[URLPattern | URLResolver] = [
     path("activity/export/", activity.download, {"everyone": True}, name="admin-activity-export"),
     path("settings/", policy.settings, name="admin-settings"),
     path("settings/ceiling/", ceilings.set_default, name="admin-ceiling"),
+    path("settings/destinations/", destinations.listing, name="admin-destinations"),
+    path("settings/destinations/new/", destinations.add, name="admin-destination-new"),
+    path("settings/destination/<slug:destination_name>/", include(_destination)),
     path("settings/tokens/", api_tokens.listing, name="admin-tokens"),
     path("settings/tokens/new/", api_tokens.create, name="admin-token-new"),
     path("settings/tokens/<slug:token_id>/revoke/", api_tokens.revoke, name="admin-token-revoke"),
@@ -148,6 +161,10 @@ urlpatterns = [
     path("generations/newer/", generations.newer, name="generations-newer"),
     path("generations/new/", try_model.try_model, name="generation-new"),
     path("generations/<uuid:generation_id>/", include(_generation)),
+    path("approvals/", approvals.listing, name="approvals"),
+    path("approvals/<slug:approval_id>/", approvals.detail, name="approval"),
+    path("notices/", notices.listing, name="notices"),
+    path("notices/mail/", notices.choose_mail, name="notices-mail"),
     path("credits/", credits.ledger, name="credits"),
     path("credits/spending/", spending.page, name="spending"),
     path("activity/", activity.listing, name="activity"),

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import orjson
 from django.urls import reverse
-from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND
+from mcp_types import CLIENT_CAPABILITIES_META_KEY, INVALID_PARAMS, METHOD_NOT_FOUND
 from mcp_types.methods import CLIENT_REQUESTS, validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from studio.access.preview import list_result, visible_names
+from studio.access.preview import asking_tools, list_result, visible_names
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
 from studio.access.wire_format import SERVER_INFO, UNCACHED, shaped, shaped_call_result
 from studio.activity.models import LIST_TOOLS
 from studio.builtin.tool_list import INSTRUCTIONS
-from studio.calls import pipeline
+from studio.calls import asking, decisions, pipeline
 from studio.core.database import write_in_thread
 from studio.endpoint.replies import Rejection, challenge
 from studio.errors import Refusal
@@ -27,6 +27,10 @@ from studio.servers import in_flight
 _OTHER_TOOLS = (
     "The tools whose names begin with {} come from other servers, through Scope Studio. "
     "If one fails and may have run, check its effect before you call it again."
+)
+_ASKING = (
+    "Some tools ask first. Such a call runs nothing, and returns a link. Give the user that link, "
+    "and then repeat the call with exactly the same arguments."
 )
 
 
@@ -43,17 +47,17 @@ def _any_credential(call: ToolCall, params: Json) -> None:
 
 def _allowed_tool(call: ToolCall, params: Json) -> None:
     try:
-        pipeline.allow(call, params.get("name"))
+        decisions.allow(call, params.get("name"))
     except Refusal as refusal:
-        if isinstance(refusal, pipeline.Withheld) and refusal.reason == Reason.SCOPE:
+        if isinstance(refusal, decisions.Withheld) and refusal.reason == Reason.SCOPE:
             raise _step_up(call, refusal) from None
         words = str(refusal)
-        if isinstance(refusal, pipeline.Withheld) and refusal.reason == Reason.NOT_LINKED:
+        if isinstance(refusal, decisions.Withheld) and refusal.reason == Reason.NOT_LINKED:
             words += f" They can at {call.base_url}{reverse('link', args=[refusal.tool.group])}"
         raise Rejection(200, refusal.reason, words, code=INVALID_PARAMS) from None
 
 
-def _step_up(call: ToolCall, withheld: pipeline.Withheld) -> Rejection:
+def _step_up(call: ToolCall, withheld: decisions.Withheld) -> Rejection:
     """Returns the rejection on which an OAuth client asks its user for the missing scope."""
     wanted = call.registry.known_scopes([*call.principal.limits.scopes, withheld.tool.scope])
     return Rejection(
@@ -73,6 +77,7 @@ def _about_us(call: ToolCall) -> Json:
     servers = dict.fromkeys(f"{tool.group}_" for tool in seen if not tool.is_built_in)
     parts = [INSTRUCTIONS] if not servers or seen[0].is_built_in else []
     parts += [_OTHER_TOOLS.format(", ".join(servers))] if servers else []
+    parts += [_ASKING] if asking_tools(call.registry, call.principal, names) else []
     return {"capabilities": {"tools": {"listChanged": False}}, "instructions": "\n\n".join(parts)}
 
 
@@ -98,8 +103,20 @@ async def _list_tools(call: ToolCall, version: str, params: Json) -> object:
     return orjson.Fragment(list_result(call.registry, names, version))
 
 
+def _asked_client(version: str, params: Json) -> asking.Client:
+    if version not in MODERN_PROTOCOL_VERSIONS:
+        return asking.PLAIN
+    modes = params["_meta"][CLIENT_CAPABILITIES_META_KEY].get("elicitation") or {}
+    response = (params.get("inputResponses") or {}).get(asking.ELICITATION) or {}
+    return asking.Client(
+        modes.get("url") is not None, response.get("action") in ("decline", "cancel")
+    )
+
+
 async def _call_tool(call: ToolCall, version: str, params: Json) -> object:
-    return shaped_call_result(version, await pipeline.invoke(call, params.get("arguments") or {}))
+    client = _asked_client(version, params) if call.asking else asking.PLAIN
+    result = await pipeline.invoke(call, params.get("arguments") or {}, client)
+    return shaped_call_result(version, result)
 
 
 METHODS = {
@@ -112,10 +129,13 @@ METHODS = {
 
 
 async def take_notification(call: ToolCall, message: Json) -> None:
-    """Acts on a cancellation, by which the older generation ends a forwarded call."""
+    """Acts on a cancellation, by which the older generation ends a forwarded or waiting call."""
     request_id, who = (message.get("params") or {}).get("requestId"), call.principal
     is_cancellation = message["method"] == "notifications/cancelled"
-    if is_cancellation and call.registry.groups and isinstance(request_id, int | str):
+    may_be_open = call.registry.groups or asking_tools(
+        call.registry, who, visible_names(call.registry, who)
+    )
+    if is_cancellation and may_be_open and isinstance(request_id, int | str):
         noting = partial(in_flight.note_cancellation, who.credential_id, request_id)
         await write_in_thread(noting, who.owner_id)
 

@@ -162,7 +162,7 @@ class Exchange:
         if call.tool and not call.tool.is_built_in:
             messages.require_mirrored_arguments(call.tool, version, params, self._request.headers)
         answering = method.handle(call, version, params)
-        if call.tool and call.tool.may_wait:
+        if call.tool and (call.tool.may_wait or call.asking):
             call.report_progress = self._progress_reporter(params)
             answering = _unless_disconnected(answering, self._receive)
         return replies.result(self._id, await answering)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -20,8 +19,6 @@ from studio.generations.models import UNFINISHED, Generation, Status, Worker
 from studio.ledger import spend_totals
 from studio.ledger.models import TOOL_CALL_NOTE, SpendTotal
 from studio.servers.models import Server
-
-_FAILING_FOR = timedelta(minutes=15)
 
 
 class _Work:
@@ -66,21 +63,12 @@ def _health() -> Iterator[Metric]:
     engines = GaugeMetricFamily("studio_engine_up", "For each model that is on.", labels=["model"])
     for listing in catalog.everything():
         if listing.model.enabled:
-            engines.add_metric([listing.model.pk], listing.available and not _is_failing(listing))
+            engines.add_metric([listing.model.pk], listing.available and not listing.outage)
     yield engines
     servers = GaugeMetricFamily("studio_server_up", "At its last reading.", labels=["server"])
     for server in Server.objects.defer("stored_location"):
         servers.add_metric([server.name], server.health == "healthy")
     yield servers
-
-
-def _is_failing(listing: catalog.Listing) -> bool:
-    """Whether its engine has failed lately, and completed nothing since."""
-    own = Generation.objects.filter(model_id=listing.model.pk)
-    errors = own.filter(engine_error__gt="", finished_at__gt=timezone.now() - _FAILING_FOR)
-    if listing.model.pk in catalog.BUILT_IN or not (last := errors.order_by("finished_at").last()):
-        return False
-    return not own.filter(status=Status.COMPLETED, finished_at__gt=last.finished_at).exists()
 
 
 @login_not_required

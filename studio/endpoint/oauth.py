@@ -96,7 +96,9 @@ def _answer(
     try:
         body, status = step(request.POST, request.headers.get("Authorization", ""))
     except ConnectionMustEnd as ending:
-        revoke(_client_actor(request), ending.credential, str(ending))
+        # A replayed code or token is news to the owner, and their assistant's sign-out is not.
+        signing_out = step is protocol.revoke
+        revoke(_client_actor(request), ending.credential, str(ending), quietly=signing_out)
         raise
     return HttpResponse(body or "{}", "application/json", status)
 

@@ -24,7 +24,7 @@ def check_approval(actor: Actor, owner: User, limits: Limits, earlier: Credentia
     """Returns the checked limits, or raises what `approve` would for them. It changes nothing."""
     actor.require(Permission.EDIT_CREDENTIALS, owner.pk)
     before = earlier.limits if earlier else Limits()
-    limits = limit_checks.checked(limits, before.models)
+    limits = limit_checks.checked(limits, before)
     if "rate_limit" in loosened(limits, before):
         require_allowed_rate(actor, limits)
     require_within_ceiling(owner, limits)

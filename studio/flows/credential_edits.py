@@ -13,6 +13,7 @@ from studio.access.preview import tools_to_offer
 from studio.access.registry import Registry, stored_version
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
+from studio.approvals import expiry
 from studio.core.fields import folded
 from studio.credentials.limits import Limits, Period, require_narrower, widening
 from studio.credentials.models import Credential
@@ -52,7 +53,7 @@ def _require_month_not_reopened(credential: Credential, limits: Limits) -> None:
 
 def check_narrowing(credential: Credential, limits: Limits, days: int | None) -> Limits:
     """Returns the checked limits, or refuses any that allow more than the credential does now."""
-    limits = checked(limits, credential.models)
+    limits = checked(limits, credential.limits)
     require_narrower(limits, credential.limits)
     expires_at = credential.expires_at
     if days and expires_at and timezone.now() + timedelta(days=days) > expires_at:
@@ -79,6 +80,7 @@ def narrow(actor: Actor, credential: Credential, limits: Limits, days: int | Non
     elif limits == credential.limits:
         return
     Credential.objects.filter(pk=credential.pk).update(**changes)
+    expiry.void_for_credentials([credential.pk], "The credential was narrowed.")
     record(actor, f"{credential.kind}.narrowed", credential.pk, summary, credential.owner_id)
 
 

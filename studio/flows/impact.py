@@ -1,6 +1,6 @@
 """Who can call a tool, and what a change would give to live credentials or take from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -10,8 +10,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from studio.access import registry
-from studio.access.decision import NO_NARROWING, Denial, decide
-from studio.access.preview import visible_names
+from studio.access.decision import NO_NARROWING, Asking, Denial, decide
+from studio.access.preview import asking_tools, visible_names
 from studio.access.tool_spec import ToolSpec
 from studio.activity import usage
 from studio.core.fields import Words
@@ -31,13 +31,20 @@ class Effect:
     loses: Words
     # The tools that it keeps, at another price.
     repriced: Words
+    # The tools that it keeps, and that would ask first, or ask on other terms, or no longer ask.
+    asks_first: Words
+    stops_asking: Words
     gains_models: Words
     loses_models: Words
     # When it would now stop working, if that is another time than before.
     ends_at: datetime | None
     lasts_longer: bool
-    # What it loses or pays differently for, and has used within the window.
+    # What is at stake, and was used within the window.
     used_lately: Words = ()
+
+    @property
+    def tools_at_stake(self) -> Words:
+        return tuple(dict.fromkeys(self.loses + self.repriced + self.asks_first))
 
     def in_words(self) -> dict[str, Words]:
         """Returns each part that applies, under its label."""
@@ -46,6 +53,8 @@ class Effect:
             "Gains": self.gains,
             "Loses": self.loses,
             "New price": self.repriced,
+            "Asks first": self.asks_first,
+            "Stops asking": self.stops_asking,
             "Gains models": self.gains_models,
             "Loses models": self.loses_models,
             "Now ends": (f"{self.ends_at:%Y-%m-%d %H:%M} UTC",) if self.ends_at else never,
@@ -70,6 +79,7 @@ def verdicts_on(tool: ToolSpec) -> dict[str, Denial | None]:
 
 class _Standing(NamedTuple):
     tools: Words
+    asking: Mapping[str, Asking]
     models: Words
     ends_at: datetime | None
 
@@ -95,7 +105,8 @@ class _Snapshot:
                 each.ended = None
             names = visible_names(self.tools, each)
             usable = tuple(filter(each.allows_model, self._models)) if "generate" in names else ()
-            standings[each.credential_id] = _Standing(names, usable, ends.get(each.credential_id))
+            asking, ends_at = asking_tools(self.tools, each, names), ends.get(each.credential_id)
+            standings[each.credential_id] = _Standing(names, asking, usable, ends_at)
         return standings
 
 
@@ -103,6 +114,17 @@ class _Snapshot:
 def _only_in(names: Words, others: Words) -> Words:
     excluded = set(others)
     return tuple(name for name in names if name not in excluded)
+
+
+def _asking_changes(old: _Standing, new: _Standing) -> tuple[Words, Words]:
+    if not (old.asking or new.asking):
+        return (), ()
+    had, has = set(old.tools), set(new.tools)
+    anew = (name for name, asking in new.asking.items() if not asking.is_like(old.asking.get(name)))
+    return (
+        tuple(name for name in anew if name in had),
+        tuple(name for name in old.asking if name in has and name not in new.asking),
+    )
 
 
 def _effect(pk: str, old: _Standing, new: _Standing, repriced: Words) -> Effect | None:
@@ -113,6 +135,7 @@ def _effect(pk: str, old: _Standing, new: _Standing, repriced: Words) -> Effect 
         _only_in(new.tools, old.tools),
         _only_in(old.tools, new.tools),
         tuple(name for name in repriced if name in old.tools and name in new.tools),
+        *_asking_changes(old, new),
         _only_in(new.models, old.models) if generates else (),
         _only_in(old.models, new.models) if generates else (),
     )
@@ -124,7 +147,7 @@ def _effect(pk: str, old: _Standing, new: _Standing, repriced: Words) -> Effect 
 
 
 def _with_use(effects: list[Effect]) -> list[Effect]:
-    at_stake = {name for each in effects for name in each.loses + each.repriced}
+    at_stake = {name for each in effects for name in each.tools_at_stake}
     used = set(usage.recent_uses_of(at_stake).values_list("credential_id", "name"))
     if models := {model_id for each in effects for model_id in each.loses_models}:
         ordered = Generation.objects.filter(
@@ -136,7 +159,7 @@ def _with_use(effects: list[Effect]) -> list[Effect]:
             each,
             used_lately=tuple(
                 name
-                for name in each.loses + each.repriced + each.loses_models
+                for name in each.tools_at_stake + each.loses_models
                 if (each.credential_id, name) in used
             ),
         )

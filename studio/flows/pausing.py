@@ -10,9 +10,10 @@ from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import event
 from studio.activity.models import Event
 from studio.core.text import one_line
-from studio.credentials import write_guards
+from studio.credentials import notices, write_guards
 from studio.credentials.models import Credential, PausedBy
 from studio.errors import Refusal
+from studio.notifications.kinds import Kind
 
 _BATCH = 500
 # The pauses that each kind replaces. One that an owner could undo gives way to one they cannot.
@@ -25,20 +26,24 @@ REPLACES = {
 
 
 def _change(
-    actor: Actor, ids: Sequence[str], only: Q, verb: str, because: str = "", **changes: object
+    actor: Actor, ids: Sequence[str], only: Q, verb: str, reason: str = "", **changes: object
 ) -> int:
-    count = 0
+    count, because = 0, f": {reason}" if reason else ""
+    stopping = notices.Stopping(actor, Kind.PAUSED, reason, len(ids) > _BATCH)
     for start in range(0, len(ids), _BATCH):
         rows = Credential.objects.live().filter(only, pk__in=ids[start : start + _BATCH])
         with transaction.atomic():
             locked = rows.select_for_update(no_key=True).order_by("pk")
+            changed = list(locked.values_list(*notices.ROW_COLUMNS))
             Event.objects.bulk_create(
                 event(
                     actor, f"{kind}.{verb.lower()}", pk, f"{verb} {kind} “{name}”{because}", owner
                 )
-                for pk, kind, name, owner in locked.values_list("pk", "kind", "name", "owner_id")
+                for pk, kind, name, owner in changed
             )
             count += rows.update(**changes)
+            if changes["paused_by"]:
+                stopping.tell(changed)
     return count
 
 
@@ -59,7 +64,7 @@ def pause(actor: Actor, ids: Sequence[str], by: PausedBy, reason: str = "") -> i
         ids,
         Q(paused_by__in=REPLACES[by]),
         "Paused",
-        f": {reason}" if reason else "",
+        reason,
         paused_by=by,
         paused_at=timezone.now(),
         paused_reason=reason,

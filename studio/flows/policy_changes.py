@@ -25,9 +25,7 @@ _RULE_OF = {column: name for name, column in DEFAULT_COLUMNS.items()}
 def _checked(name: str, value: Any, before: Any) -> Any:
     if name in _RULE_OF:
         try:
-            value = checked_rule(
-                _RULE_OF[name], value, before if name == "default_models" else None
-            )
+            value = checked_rule(_RULE_OF[name], value, before)
         except Refusal as refusal:
             raise Refusal(str(refusal), field=name) from None
         return tuple(value) if isinstance(value, list) else value

@@ -3,27 +3,35 @@
 from collections.abc import Iterable
 
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import event, record
 from studio.activity.models import Event
+from studio.approvals import expiry
 from studio.core.crypto import digest
 from studio.core.text import one_line
-from studio.credentials import keyformat, write_guards
+from studio.credentials import keyformat, notices, write_guards
 from studio.credentials.models import ApiToken, Credential, CredentialQuerySet, KeySecret
+from studio.credentials.notices import Stopping
 from studio.flows import api_tokens, keys
 from studio.generations.finish import cancel_unstarted
+from studio.notifications.kinds import Kind
+from studio.notifications.outbox import Message, notify
 from studio.oauth.models import Client
+from studio.reasons import Reason
 
 _BATCH = 500
 LEAK_REASON = "Its secret was reported as leaked."
 
 
-def revoke(actor: Actor, credential: Credential, reason: str = "") -> bool:
+def revoke(
+    actor: Actor, credential: Credential, reason: str = "", *, quietly: bool = False
+) -> bool:
     """Revokes one. Returns False if it was revoked already."""
     actor.require(Permission.REVOKE_CREDENTIALS, credential.owner_id)
-    return bool(revoke_all(actor, Credential.objects.filter(pk=credential.pk), reason))
+    return bool(revoke_ids(actor, [credential.pk], reason, quietly=quietly))
 
 
 def revoke_all(actor: Actor, credentials: CredentialQuerySet, reason: str = "") -> int:
@@ -33,29 +41,36 @@ def revoke_all(actor: Actor, credentials: CredentialQuerySet, reason: str = "") 
     return revoke_ids(actor, unrevoked.ids(), reason)
 
 
-def revoke_ids(actor: Actor, ids: list[str], reason: str = "") -> int:
-    """Revokes exactly these credentials. Returns how many were not revoked already."""
+def revoke_ids(actor: Actor, ids: list[str], reason: str = "", *, quietly: bool = False) -> int:
+    """Revokes exactly these credentials. Returns how many were not revoked already.
+
+    Their owners are told, unless it is their own doing or is done `quietly`.
+    """
     write_guards.require_on_each(actor, Permission.REVOKE_CREDENTIALS, ids)
     reason = one_line(reason)[:300]
+    stopping = None if quietly else Stopping(actor, Kind.REVOKED, reason, len(ids) > _BATCH)
     return sum(
-        _revoke_batch(actor, ids[start : start + _BATCH], reason)
+        _revoke_batch(actor, ids[start : start + _BATCH], reason, stopping)
         for start in range(0, len(ids), _BATCH)
     )
 
 
 @transaction.atomic
-def _revoke_batch(actor: Actor, ids: list[str], reason: str) -> int:
+def _revoke_batch(actor: Actor, ids: list[str], reason: str, stopping: Stopping | None) -> int:
     rows = Credential.objects.filter(pk__in=ids, revoked_at=None)
     locked = rows.select_for_update(no_key=True).order_by("pk")
+    revoked = list(locked.values_list(*notices.ROW_COLUMNS))
     because = f": {reason}" if reason else ""
-    events = [
-        event(actor, f"{kind}.revoked", pk, f"Revoked {kind} “{name}”{because}", owner_id)
-        for pk, kind, name, owner_id in locked.values_list("pk", "kind", "name", "owner_id")
-    ]
     rows.update(revoked_at=timezone.now(), revoked_by=actor.name, revoked_reason=reason)
-    Event.objects.bulk_create(events)
+    Event.objects.bulk_create(
+        event(actor, f"{kind}.revoked", pk, f"Revoked {kind} “{name}”{because}", owner_id)
+        for pk, kind, name, owner_id in revoked
+    )
+    expiry.void_for_credentials(ids, f"{Reason.REVOKED.explanation}.")
     cancel_unstarted(ids)
-    return len(events)
+    if stopping:
+        stopping.tell(revoked)
+    return len(revoked)
 
 
 def report_leaks(actor: Actor, texts: Iterable[str]) -> None:
@@ -66,9 +81,16 @@ def report_leaks(actor: Actor, texts: Iterable[str]) -> None:
     for start in range(0, len(digests), _BATCH):
         for secret in KeySecret.objects.filter(pk__in=digests[start : start + _BATCH]):
             _end_leaked(actor, secret)
-        tokens = ApiToken.objects.filter(digest__in=digests[start : start + _BATCH])
-        if tokens.exists():
-            api_tokens.revoke_all(actor, tokens, LEAK_REASON)
+        for token in ApiToken.objects.filter(digest__in=digests[start : start + _BATCH]):
+            _end_leaked_token(actor, token)
+
+
+@transaction.atomic
+def _end_leaked_token(actor: Actor, token: ApiToken) -> None:
+    if api_tokens.revoke_all(actor, ApiToken.objects.filter(pk=token.pk), LEAK_REASON):
+        title = f"The API token “{token.name}” of {token.owner.email} was reported as leaked"
+        body = "It is revoked. Check what it has changed."
+        notify(Message(Kind.LEAK_REPORTED, title, body, reverse("admin-tokens")))
 
 
 @transaction.atomic
@@ -84,8 +106,11 @@ def _end_leaked(actor: Actor, secret: KeySecret) -> None:
     summary = f"The secret {secret.fragment} of “{credential.name}” was reported as leaked"
     record(actor, "key.leaked", credential.pk, summary, credential.owner_id)
     survivor = live.exclude(pk=secret.pk).order_by("created_at").last()
+    notices.leaked(credential, ends_the_key=survivor is None)
+    # Whoever had the secret may be the one who asked.
+    expiry.void_for_credentials([credential.pk], LEAK_REASON)
     if survivor is None:
-        revoke(actor, credential, LEAK_REASON)
+        revoke(actor, credential, LEAK_REASON, quietly=True)
     elif survivor.ends_at:
         # Only earlier secrets are left, so the key ends with them unless it is rotated again.
         credential.expires_at = min(survivor.ends_at, credential.expires_at or survivor.ends_at)

@@ -16,7 +16,7 @@ from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.credentials.models import Credential, CredentialKind
 from studio.errors import Refusal
-from studio.flows.limit_checks import known_names
+from studio.flows.limit_checks import known_names, known_to_ask_for, require_price_to_ask_above
 from studio.generations.models import MediaModel
 from studio.ledger import allowances
 from studio.ledger.grants import LARGEST_GRANT
@@ -25,12 +25,16 @@ _BATCH = 500
 
 
 def checked_rule(name: str, value: Any, before: Any = None) -> Any:
-    """Returns the value as it is stored. Models in `before` may have been removed since."""
+    """Returns the value as it is stored. Names in `before` may have been removed since."""
     if name == "scopes":
         return list(known_names(value, registry.current().scopes, "scopes"))
     if name == "models" and value is not None:
         ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(before or ())})
         return list(known_names(value, ids, "models"))
+    if name == "ask_first":
+        return list(known_to_ask_for(value, before or ()))
+    if name == "ask_above":
+        require_price_to_ask_above(value)
     if name == "allowance" and value is not None and not 0 <= value <= LARGEST_GRANT:
         raise Refusal(f"An allowance is between 0 and {LARGEST_GRANT:,} credits.", field=name)
     if name == "longest_key_days" and not 1 <= value <= LONGEST_KEY_DAYS:
@@ -59,6 +63,7 @@ def _copies(person: User, in_force: dict[str, rules.Rule]) -> dict[str, Any]:
         "ceiling": in_force["scopes"].value,
         "allowed_models": in_force["models"].value,
         "allowance": in_force["allowance"].value,
+        **{name: in_force[name].value for name in ("ask_first", "ask_above", "lead_answers")},
         "team_name": person.team.name if person.team else "",
         "rules_from_team": tuple(name for name, rule in in_force.items() if rule.source == "team"),
     }

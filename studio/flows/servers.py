@@ -16,6 +16,7 @@ from studio.access import registry
 from studio.accounts.models import Policy, Team, User
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
+from studio.approvals import expiry
 from studio.core import public_url
 from studio.core.database import UNAVAILABLE, outage, recycled_connection
 from studio.core.fields import Words
@@ -24,7 +25,7 @@ from studio.credentials.models import Credential
 from studio.errors import Outdated, Refusal, quoted
 from studio.flows import impact
 from studio.flows.rules import enforce
-from studio.servers import catalog, config_files, links, locations, models, names
+from studio.servers import catalog, config_files, links, locations, models, names, notices
 from studio.servers.failures import ServerFailure, Unauthorized
 from studio.servers.locations import Location
 from studio.servers.models import Auth, Server
@@ -179,6 +180,7 @@ def _note_reading(
     # A reading that began later may have ended first.
     if not row.exclude(checked_at__gt=began).update(checked_at=began, problem=problem):
         return []
+    notices.report_health(server, is_up=not problem)
     # Unless a call has asked for another reading meanwhile.
     next_time = timezone.now() + (SYNC_FAILING_EVERY if problem else SYNC_EVERY)
     row.exclude(sync_due_at__range=(began, timezone.now() + _SOON)).update(sync_due_at=next_time)
@@ -203,6 +205,8 @@ def sync(actor: Actor, server: Server) -> None:
             more = f", and {len(news) - 20} more" if len(news) > 20 else ""
             summary = f"Found changes at {server.name}: {listed}{more}"
             record(actor, "server.tools_changed", server.name, summary)
+            expiry.void_for_tools([tool.name for tool in news])
+            notices.ask_for_review(server, news)
 
 
 def sync_due(actor: Actor) -> None:
@@ -280,4 +284,5 @@ def remove(actor: Actor, server: Server) -> None:
         )
     enforce(actor, User.objects.all())
     registry.mark_changed()
+    notices.forget_health(server)
     record(actor, "server.removed", server.name, f"Removed the server {server.name}")

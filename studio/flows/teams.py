@@ -10,7 +10,7 @@ from studio.accounts.models import Policy, Team, User
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
 from studio.core.fields import folded
-from studio.core.text import one_line
+from studio.core.text import one_line, some_of
 from studio.errors import Outdated, Refusal, quoted
 from studio.flows.rules import changed_rules, describe_changes, enforce
 from studio.ledger.grants import LARGEST_GRANT
@@ -116,6 +116,10 @@ def remove(actor: Actor, as_read: Team) -> None:
         raise Refusal(
             f"{team.name} has {count:,} member{'s' * (count != 1)}. Move or deactivate them first, "
             "since without its rules they might be allowed more."
+        )
+    if names := list(team.destinations.values_list("name", flat=True)):
+        raise Refusal(
+            f"{team.name} has destinations for its notices: {some_of(names)}. Remove them first."
         )
     former = User.objects.filter(pk__in=list(team.members.values_list("pk", flat=True)))
     former.update(team=None, is_lead=False)

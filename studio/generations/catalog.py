@@ -16,8 +16,9 @@ from studio.credentials.principal import Principal
 from studio.errors import Outdated, Refusal, quoted
 from studio.generations import engines
 from studio.generations.engines import workflows
-from studio.generations.models import UNFINISHED, Generation, MediaModel
+from studio.generations.models import UNFINISHED, EngineHealth, Generation, MediaModel
 from studio.generations.specs import LONGEST_PROMPT, Spec
+from studio.notifications import outages
 from studio.reasons import Reason
 from studio.settings.origins import origin_of
 
@@ -56,6 +57,16 @@ class Listing:
     def available(self) -> bool:
         return self.model.enabled and not self.problem
 
+    @property
+    def outage(self) -> EngineHealth | None:
+        """Its health while its engine is down. It is still offered, as a check may be wrong."""
+        health: EngineHealth | None = getattr(self.model, "health", None)
+        return health if health and health.down_since and self.available else None
+
+
+def outage_subject(model: MediaModel) -> str:
+    return f"engine:{model.pk}"
+
 
 class NoSuchModel(Refusal):
     def __init__(self, message: str) -> None:
@@ -63,7 +74,7 @@ class NoSuchModel(Refusal):
 
 
 def everything() -> list[Listing]:
-    return [Listing(model) for model in MediaModel.objects.all()]
+    return [Listing(model) for model in MediaModel.objects.select_related("health")]
 
 
 def offered(principal: Principal | None = None) -> list[Listing]:
@@ -183,6 +194,7 @@ def save(
     if secret:
         model.encrypted_secret, model.secret_env = crypto.encrypt(secret), ""
     model.save()
+    EngineHealth.objects.get_or_create(model=model)
     if before is None:
         summary = f"Added model {model.pk} at a price of {model.credits}"
         record(actor, "model.added", model.pk, summary)
@@ -206,4 +218,5 @@ def remove(actor: Actor, model: MediaModel) -> None:
     if Generation.objects.filter(model_id=model.pk, status__in=UNFINISHED).exists():
         raise Refusal("This model has unfinished generations. Turn it off and let them end first.")
     record(actor, "model.removed", model.pk, f"Removed model {model.pk}")
+    outages.forget(outage_subject(model))
     model.delete()

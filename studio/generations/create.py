@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Max, Min, Q
 from django.utils import timezone
 
+from studio.access import spending_notices
 from studio.accounts.permissions import Actor, Forbidden, Permission
 from studio.core.crypto import digest
 from studio.credentials.limits import Limits
@@ -89,6 +90,17 @@ def require_may_generate(actor: Actor) -> Principal:
     return principal
 
 
+def checked(buyer: Buyer, listing: Listing, order: Order) -> tuple[Order, int]:
+    """Returns the order in its clean form and its price, or refuses it. It changes nothing."""
+    _require_allowed(buyer, listing.model.pk)
+    order = listing.spec.clean(order)
+    listing.engine.check_order(listing.model, order)
+    price = 0 if buyer.free else listing.model.credits
+    if buyer.max_credits is not None and price > buyer.max_credits:
+        raise Refusal(f"The price is {price}, above maxCredits of {buyer.max_credits}.")
+    return order, price
+
+
 def start(
     buyer: Buyer,
     listing: Listing,
@@ -98,13 +110,8 @@ def start(
     will_upload: bool = False,
 ) -> Generation:
     """Queues a generation, or reserves it if its input is required or promised but not here yet."""
-    _require_allowed(buyer, listing.model.pk)
+    order, price = checked(buyer, listing, order)
     model, spec = listing.model, listing.spec
-    order = spec.clean(order)
-    listing.engine.check_order(model, order)
-    price = 0 if buyer.free else model.credits
-    if buyer.max_credits is not None and price > buyer.max_credits:
-        raise Refusal(f"The price is {price}, above maxCredits of {buyer.max_credits}.")
     if (image is not None or will_upload) and spec.input == "none":
         raise Refusal("This model takes no input image.", field="image")
     stored = files.StoredInput() if image is None else files.store_input(image)
@@ -156,6 +163,7 @@ def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
     budgets.require_room(spender, limits.budget, limits.budget_period, generation.credits)
     quota.require_room(buyer.owner_id, generation.input_bytes)
     holds.hold(account, generation.credits, generation.pk, spender, generation.model_id)
+    spending_notices.after_hold(account, spender, limits, generation.credits)
     if generation.status == Status.QUEUED:
         generation.turn = _next_turn(generation)
         queue.announce_on_commit(generation.model_id)

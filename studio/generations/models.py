@@ -81,6 +81,20 @@ class MediaModel(models.Model):
         self.accepts_input, self.needs_input = value != "none", value == "required"
 
 
+class EngineHealth(models.Model):
+    """What the checks of a model's engine have found."""
+
+    model = models.OneToOneField(
+        MediaModel, models.CASCADE, primary_key=True, related_name="health"
+    )
+    checked_at = models.DateTimeField(default=timezone.now)
+    # In a row.
+    failed_checks = models.PositiveIntegerField(default=0)
+    down_since = models.DateTimeField(null=True)
+    # For admins.
+    cause = models.CharField(max_length=300, blank=True)
+
+
 class Status(models.TextChoices):
     RESERVED = "reserved"
     QUEUED = "queued"

@@ -6,6 +6,8 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 
 from studio.accounts.permissions import COMMAND_LINE
+from studio.approvals import expiry
+from studio.approvals.models import Approval
 from studio.credentials.models import ApiToken, Credential, PausedBy
 from studio.flows import api_tokens, pausing
 from studio.generations.catalog import BUILT_IN
@@ -34,6 +36,7 @@ def apply_if_due() -> None:
     reason = "It may have been revoked since the backup was made."
     pausing.pause(COMMAND_LINE, Credential.objects.live().ids(), PausedBy.RESTORE, reason)
     api_tokens.revoke_all(COMMAND_LINE, ApiToken.objects.all(), reason)
+    expiry.void(Approval.objects.all(), "A backup was restored, and its call may have run since.")
     Session.objects.all().delete()
     local = MediaModel.objects.filter(engine__in=BUILT_IN).values("pk")
     end_all(

@@ -35,6 +35,9 @@ def of_preview(preview: Preview) -> Record:
     withheld = [{"name": tool.name, "reason": denial.message} for tool, denial in preview.withheld]
     return {
         "tools": preview.result["tools"],
+        "asks_first": [
+            {"name": name, "reason": asking.explanation} for name, asking in preview.asking.items()
+        ],
         "withheld": withheld,
         "ignored": preview.narrowing.ignored,
         "tokens": preview.tokens,

@@ -8,52 +8,22 @@ from studio.accounts.models import User
 from studio.accounts.permissions import SCHEDULER
 from studio.accounts.sessions import SessionStore
 from studio.activity import calllog
-from studio.core import mail
+from studio.approvals import expiry
 from studio.core.periodic import Periodic
-from studio.core.public_url import base_url
-from studio.credentials import states
-from studio.credentials.models import Credential
+from studio.credentials import notices, states
 from studio.flows import membership, servers
-from studio.flows.revocation import revoke_all
-from studio.generations import sweep
+from studio.flows.revocation import revoke_ids
+from studio.generations import health, sweep
 from studio.ledger import allowances
+from studio.notifications import delivery, outbox
 from studio.oauth import clients, tokens
+from studio.ops import alerts
 from studio.servers import housekeeping, paid_calls
 
 
 def end_lapsed_connections() -> None:
     reason = "Its assistant stopped renewing its tokens, or never collected them."
-    revoke_all(SCHEDULER, tokens.lapsed_connections(), reason)
-
-
-def _looked_after_by(owner: User) -> list[str]:
-    """Returns a person's address or, for a service account, its leads' or else the admins'."""
-    if not owner.is_service:
-        return [owner.email]
-    active = User.objects.filter(is_active=True).values_list("email", flat=True)
-    return list(active.filter(is_lead=True, team=owner.team)) or list(active.filter(is_admin=True))
-
-
-def mail_expiry_notices() -> None:
-    if not mail.enabled():
-        return
-    due = Credential.objects.expiring().filter(expiry_mailed=False)
-    for credential in due.select_related("owner")[:200]:
-        # Claimed first, so that two schedulers send one message.
-        if not due.filter(pk=credential.pk).update(expiry_mailed=True):
-            continue
-        body = f"It stops working on {credential.expires_at:%Y-%m-%d at %H:%M} UTC."
-        if credential.secrets.filter(fragment=credential.fragment).exclude(leaked_at=None).exists():
-            body += " That is because its newest secret was reported as leaked. Rotate it."
-        try:
-            for address in _looked_after_by(credential.owner):
-                mail.send(
-                    address,
-                    f"Your {credential.kind} “{credential.name}” expires soon",
-                    f"{body}\n\n{base_url()}{credential.get_absolute_url()}\n",
-                )
-        except mail.NotSent:
-            Credential.objects.filter(pk=credential.pk).update(expiry_mailed=False)
+    revoke_ids(SCHEDULER, tokens.lapsed_connections().ids(), reason, quietly=True)
 
 
 def end_accounts() -> None:
@@ -76,17 +46,26 @@ def tidy() -> None:
     SessionStore.clear_expired()
     sweep.clear_leftovers()
     housekeeping.prune()
+    expiry.prune()
+    outbox.prune()
+    alerts.prune()
 
 
 _SECONDS_BETWEEN: dict[Callable[[], None], int] = {
+    delivery.send_due: 1,
+    health.check_due: 2,
     sweep.recover: 3,
     paid_calls.refund_abandoned: 3,
     sync_servers: 3,
+    expiry.sweep: 5,
+    alerts.announce_networks: 5,
+    alerts.watch_workers: 5,
+    alerts.announce_bursts: 10,
     end_accounts: 10,
     top_up_allowances: 10,
     clients.prune: 300,
     submissions.prune: 300,
-    mail_expiry_notices: 600,
+    notices.announce_expiring: 600,
     states.note_use: 600,
     sweep.apply_retention: 600,
     tidy: 3600,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from studio.access import registry
 from studio.access.tool_spec import Json
-from studio.servers import definitions, names
+from studio.servers import definitions, names, notices
 from studio.servers.models import Server, ServerTool
 
 # Of a tool that keeps coming and going. The oldest spells are forgotten, which can only withhold.
@@ -12,14 +12,17 @@ _MOST_SERVED_VERSIONS = 40
 
 
 def publish(tools: Sequence[ServerTool]) -> None:
-    """Saves tools whose change assistants will see. The policy must be locked."""
+    """Saves tools of one server whose change assistants will see. The policy must be locked."""
     version = registry.mark_changed()
+    first_served = [tool for tool in tools if tool.is_served and not tool.served_versions]
     for tool in tools:
         if tool.is_served != bool(len(tool.served_versions) % 2):
             tool.served_versions = [*tool.served_versions, version]
         if len(tool.served_versions) > _MOST_SERVED_VERSIONS:
             del tool.served_versions[:2]
         tool.save()
+    if first_served:
+        notices.offer(first_served[0].server, first_served)
 
 
 def store_listing(server: Server, listed: Mapping[str, Json]) -> list[ServerTool]:

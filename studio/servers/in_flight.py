@@ -105,6 +105,14 @@ def _cancellations() -> Lookup:
     return Lookup(Cancellation.objects.all(), "id", ["at"])
 
 
+async def was_cancelled(call: ToolCall) -> bool:
+    """Returns whether its client has sent a notice that cancels it."""
+    row = await _cancellations().row(
+        _cancellation_id(call.principal.credential_id, call.request_id)
+    )
+    return row is not None and row[0].timestamp() > call.log.started
+
+
 async def _end_cancelled(flights: list[Flight]) -> None:
     by_id = defaultdict(list)
     for flight in flights:

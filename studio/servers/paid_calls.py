@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from studio.access import spending_notices
 from studio.access.tool_spec import ToolSpec
 from studio.credentials.principal import locked_principal
 from studio.errors import Refusal
@@ -27,6 +28,7 @@ def hold(reference: UUID, credential_id: str, tool: ToolSpec) -> None:
     account, limits = balances.lock(principal.owner_id), principal.limits
     budgets.require_room(credential_id, limits.budget, limits.budget_period, tool.price)
     holds.hold(account, tool.price, reference, credential_id, TOOL_CALL_NOTE + tool.name)
+    spending_notices.after_hold(account, credential_id, limits, tool.price)
     PaidCall.objects.create(id=reference, owner_id=principal.owner_id)
 
 

@@ -27,6 +27,7 @@ MAX_OUTPUT_BYTES = env.number("STUDIO_MAX_OUTPUT_MB", 1024) * 2**20
 # Named here, since the registry lies below the tools that it holds.
 TOOL_PROVIDERS = ("studio.builtin.tool_list.provide", "studio.servers.provider.provide")
 MAX_PROGRAMS = env.number("STUDIO_MAX_PROGRAMS", 32)
+ENGINE_CHECK_SECONDS = env.number("STUDIO_ENGINE_CHECK_SECONDS", 30, lowest=0)
 VOICES_DIR = Path(env.text("STUDIO_VOICES_DIR") or DATA_DIR / "voices")
 WORK_DIR = env.folder(DATA_DIR / "work")
 QUEUE_DIR = env.folder(DATA_DIR / "queue")
@@ -59,9 +60,11 @@ INSTALLED_APPS = [
     "oauth2_provider",
     "studio.accounts",
     "studio.activity",
+    "studio.notifications",
     "studio.credentials",
     "studio.ledger",
     "studio.generations",
+    "studio.approvals",
     "studio.oauth",
     "studio.servers",
 ]

@@ -36,10 +36,11 @@ def text(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def number(name: str, default: int) -> int:
+def number(name: str, default: int, lowest: int = 1) -> int:
     value = text(name) or str(default)
-    if not value.isdecimal() or int(value) < 1:
-        raise ImproperlyConfigured(f"{name} must be a whole number above zero, not {value!r}.")
+    if not value.isdecimal() or int(value) < lowest:
+        wanted = "a whole number" + " above zero" * bool(lowest)
+        raise ImproperlyConfigured(f"{name} must be {wanted}, not {value!r}.")
     return int(value)
 
 

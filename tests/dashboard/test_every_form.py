@@ -9,7 +9,8 @@ from studio.accounts.permissions import COMMAND_LINE
 from studio.flows import api_tokens, teams
 from studio.oauth.models import Client
 from tests.support import oauth
-from tests.support.every_form import ONLY_THE_SESSION, PREPARE, traces, unique
+from tests.support.approvals import ask
+from tests.support.every_form import ONLY_THE_SESSION, PREPARE, a_destination, traces, unique
 from tests.support.people import PASSWORD
 from tests.support.routes import ROUTES, path_of
 from tests.support.web import MAIN_FORM, Visitor, click_twice, fields_of
@@ -18,8 +19,8 @@ pytestmark = pytest.mark.usefixtures("policy", "only_the_built_in_models_remain"
 
 # They change nothing, and are posted only to keep a pasted secret out of the URL.
 SEARCHES = {"activity", "admin-activity", "admin-credentials", "admin-people", "admin-clients"}
-# It only does sooner what the scheduler does anyway.
-REPEATABLE = {"admin-server-sync"}
+# Plain buttons, which change no setting and may be pressed any number of times.
+REPEATABLE = {"admin-server-sync", "admin-destination-test"}
 # They need a passkey device, a mail server or an identity provider, as in test_sign_in.py.
 NEED_A_PEER = {"mfa_add_webauthn", "mfa_login_webauthn", "socialaccount_connections"}
 # Their page says nothing about stored state that could stop being true.
@@ -64,6 +65,8 @@ def test_every_form_is_listed(new_person, servers):
         "tool_name": f"{added.name}_echo",
         "team_id": teams.create(COMMAND_LINE, unique()).pk,
         "token_id": api_tokens.issue(COMMAND_LINE, admin.user, "A token").token.pk,
+        "approval_id": ask(admin.key(ask_first=("read",)), "get_credits").pk,
+        "destination_name": a_destination().name,
         "pk": 1,
     }
     posted_to = set()
@@ -167,6 +170,6 @@ def test_a_form_survives_a_sign_in(new_person, route, interruption):
     back = web.adopt_session(scene.person.user).get(detour.location, follow=True)
     assert "has not been sent yet" in back.text and traces(scene) == before
     assert_shows(back, scene.good)
-    button = {name: value for name, value in scene.good.items() if name == "allow"}
+    button = {name: value for name, value in scene.good.items() if name in ("allow", "answer")}
     web.submit(back, follow=False, files=scene.files, sees_preview=False, **button)
     assert traces(scene) != before

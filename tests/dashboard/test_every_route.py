@@ -8,7 +8,8 @@ from studio.flows import api_tokens, people, teams
 from studio.generations import fonts
 from studio.oauth.models import Client
 from tests.support import oauth
-from tests.support.every_form import unique
+from tests.support.approvals import ask
+from tests.support.every_form import a_destination, unique
 from tests.support.routes import ROUTES, path_of
 from tests.support.servers import ADDED_BY_THIS_FILE
 from tests.support.svg_cases import font_file
@@ -55,7 +56,7 @@ PUBLIC = {
 SIGNED_IN = """
     overview keys key-new connections connect preview preview-matrix preview-compare
     generations generations-newer generation-new credits activity activity-export authorize
-    spending links link unlink link-finish preview-tool preview-list
+    spending links link unlink link-finish preview-tool preview-list approvals notices notices-mail
     email-closed account_email account_reauthenticate account_change_password account_set_password
     account_request_reauthentication_code account_confirm_reauthentication_code
     mfa_index mfa_reauthenticate mfa_activate_totp mfa_deactivate_totp mfa_view_recovery_codes
@@ -69,7 +70,7 @@ LEAD_OR_ADMIN = "team service-key-new"
 OWNER = """
     credential-rename key-rotate key-end-overlap
     generation generation-card generation-output generation-thumbnail generation-cancel
-    generation-delete credential-add-tools
+    generation-delete credential-add-tools approval
 """
 ADMIN = """
     admin-status admin-credentials admin-revoke admin-people admin-invite admin-person
@@ -82,6 +83,8 @@ ADMIN = """
     admin-server-sync admin-server-settings admin-server-remove admin-ceiling
     admin-teams admin-team-new admin-team-edit admin-team-remove admin-service-new admin-person-rules
     admin-person-hand-over admin-service-client-new admin-tokens admin-token-new admin-token-revoke
+    admin-destinations admin-destination-new admin-destination admin-destination-change
+    admin-destination-test admin-destination-remove
 """
 EXPECTED = {
     name: audience
@@ -112,6 +115,7 @@ NOT_SHOWN = {
     "credential-add-tools": "/credentials/{credential_id}/",
     "link-finish": "/links/",
     "admin-server-sync": 405,
+    "admin-destination-test": 405,
     # Nothing is selected.
     "admin-revoke": "/admin/credentials/",
     "admin-pause": "/admin/credentials/",
@@ -139,6 +143,8 @@ def world(new_person):
         "team_id": team.pk,
         "service_id": people.create_service(COMMAND_LINE, unique(), team=team).pk,
         "token_id": api_tokens.issue(COMMAND_LINE, admin.user, "A token").token.pk,
+        "approval_id": ask(owner.key(ask_first=("read",)), "get_credits").pk,
+        "destination_name": a_destination().name,
         "pk": 1,
     }
     return owner, new_person(), admin, values

@@ -13,7 +13,7 @@ from tests.support.mcp_server import McpServer
 pytestmark = pytest.mark.slow
 
 # These would connect to an address that was generated, or store one for later.
-TAKE_AN_ADDRESS = ("put_server", "import_servers", "put_model", "pin_document")
+TAKE_AN_ADDRESS = ("put_server", "import_servers", "put_model", "pin_document", "put_destination")
 # Each file starts a sandbox, and none that is generated is a font.
 TOO_SLOW = ("add_font",)
 

@@ -14,6 +14,7 @@ from studio.accounts import links
 from studio.accounts.models import Policy, Team, User
 from studio.accounts.permissions import COMMAND_LINE, NOT_PEOPLE, Actor, Forbidden, Permission
 from studio.activity.models import Event
+from studio.approvals import answers
 from studio.credentials.limits import Limits
 from studio.credentials.models import PausedBy
 from studio.credentials.principal import current_principal
@@ -36,17 +37,21 @@ from studio.flows import (
     servers,
     service_clients,
     teams,
+    tool_approvals,
 )
 from studio.generations import catalog, create, finish, fonts
 from studio.generations.models import Generation, MediaModel
 from studio.generations.specs import Order
 from studio.ledger import allowances, grants
+from studio.notifications import destinations, inbox
+from studio.notifications.models import Destination
 from studio.oauth import authorization, clients, documents, metadata
 from studio.oauth.models import Client
 from studio.reasons import Reason
 from studio.servers.locations import Location
 from studio.servers.models import Server
 from tests.support import oauth
+from tests.support.approvals import ask
 
 READ = Limits(("read",))
 SERVER = Server(name="any")
@@ -126,6 +131,14 @@ FLOWS = {
     create.attach_input: lambda w: [w.reserved, [b"an image"]],
     finish.cancel: lambda w: [w.reserved],
     finish.delete: lambda w: [w.reserved],
+    answers.approve: lambda w: [w.approval],
+    answers.deny: lambda w: [w.approval],
+    tool_approvals.require: lambda w: ["generate", None],
+    destinations.add: lambda w: [destinations.read_address("http://127.0.0.1:1")],
+    destinations.change: lambda w: [Destination(), None, None],
+    destinations.remove: lambda w: [Destination()],
+    destinations.send_test: lambda w: [Destination()],
+    inbox.choose_mail: lambda w: [w.owner, []],
 }
 # Any active person may start these, for themselves.
 OPEN_TO_MEMBERS = {
@@ -139,6 +152,7 @@ OWNERS_ALONE = [
     *(connections.approve, create.attach_input, finish.cancel, finish.delete),
     *(server_links.link_token, server_links.start_oauth, server_links.finish_oauth),
     *(server_links.unlink, credential_edits.add_new_tools),
+    *(answers.approve, answers.deny, inbox.choose_mail),
 ]
 NOT_FLOWS = {
     "event",
@@ -148,6 +162,8 @@ NOT_FLOWS = {
     "require_tool",
     "kind_of_pause",
     "may_resume",
+    "to_approve",
+    "to_see",
     "require_may_generate",
 }
 
@@ -167,6 +183,7 @@ def world(new_person):
         admin=new_person(admin=True).user,
         key=assistant.credential,
         secret=assistant.secret,
+        approval=ask(owner.key(ask_first=("read",)), "get_credits"),
         client=Client.objects.get(client_id=flow.client_id),
         asked=authorization.read_request(Actor.person(owner.user), query, owner.url),
         reserved=Generation.objects.get(pk=assistant.reserve()["generationId"]),
@@ -192,6 +209,8 @@ def test_every_function_that_takes_an_actor_is_listed_here():
         "ops",
         "access",
         "servers",
+        "approvals",
+        "notifications",
     )
     found = set()
     for module in pkgutil.walk_packages(studio.__path__, "studio."):

@@ -18,10 +18,12 @@ from studio.flows import api_tokens, credential_edits, keys, pausing, people, re
 from studio.generations import fonts
 from studio.generations.models import Generation, MediaModel
 from studio.ledger import grants
+from studio.notifications import destinations
 from studio.oauth import documents
 from studio.oauth.models import Client
 from studio.scopes import BUILT_IN_SCOPES
 from tests.support import oauth
+from tests.support.approvals import ask
 from tests.support.engines import OpenAI
 from tests.support.installation import until
 from tests.support.people import PASSWORD
@@ -320,6 +322,47 @@ def _(new_person):
     return Scene(
         new_person(admin=True), added.page + "remove/", meanwhile=lambda: added.key(new_person())
     )
+
+
+@form("approval")
+def _(new_person):
+    approval = ask((person := new_person()).key(ask_first=("read",)), "get_credits")
+    return Scene(person, approval.get_absolute_url(), {"answer": "once"})
+
+
+@form("notices-mail")
+def _(new_person):
+    return Scene(
+        new_person(), "/notices/mail/", {"topics": ["approval"]}, newer={"topics": ["budget"]}
+    )
+
+
+def a_destination():
+    """It hears only of a team with no members, so it is never sent anything."""
+    address = destinations.read_address("http://127.0.0.1:1/hook")
+    return destinations.add(COMMAND_LINE, address, team=teams.create(COMMAND_LINE, unique()))
+
+
+@form("admin-destination-new")
+def _(new_person):
+    team = teams.create(COMMAND_LINE, unique())
+    good = {"url": "http://127.0.0.1:1/a-secret-path", "name": unique(), "team": team.pk}
+    return Scene(new_person(admin=True), "/admin/settings/destinations/new/", good, {"name": "a b"})
+
+
+@form("admin-destination-change")
+def _(new_person):
+    path, good = (
+        a_destination().get_absolute_url() + "change/",
+        {"only_some": "on", "events": ["leak"]},
+    )
+    newer = {"team": teams.create(COMMAND_LINE, unique()).pk}
+    return Scene(new_person(admin=True), path, good, {"events": ["engine"]}, newer=newer)
+
+
+@form("admin-destination-remove")
+def _(new_person):
+    return Scene(new_person(admin=True), a_destination().get_absolute_url() + "remove/")
 
 
 @form("admin-tool")

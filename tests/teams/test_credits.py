@@ -216,7 +216,6 @@ def test_metrics_have_spending_failures_and_health(servers, new_team, new_person
     assert f'studio_credits_spent_total{{on="qr-code",team="{team.name}"}} 4.0' in text
     assert f'studio_server_up{{server="{added.name}"}} 0.0' in text
     assert 'studio_engine_up{model="qr-code"} 1.0' in text
-    assert f'studio_engine_up{{model="{failing}"}} 0.0' in text
     assert f'studio_generations_failed_total{{model="{failing}"}} 1.0' in text
 
 

@@ -8,9 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
+from studio.access import registry
 from studio.accounts.models import LONGEST_KEY_DAYS, Policy
 from studio.credentials.models import Credential, CredentialQuerySet
 from studio.dashboard.forms.actions import ActionForm
+from studio.dashboard.forms.asking import ask_above_field, lead_answers_field, offer_asking
+from studio.dashboard.forms.checkboxes import CheckboxesField
 from studio.dashboard.forms.edits import EditForm
 from studio.dashboard.forms.effects import EffectsForm
 from studio.dashboard.forms.rules import ModelsField, credits_field
@@ -23,6 +26,7 @@ _RETAINED = {
     "keep_outputs_days": ("output_file", "output"),
     "keep_inputs_days": ("input_file", "input image"),
 }
+_ASKING = ("default_ask_first", "default_ask_above", "lead_answers")
 
 
 def _retention(label: str) -> forms.IntegerField:
@@ -73,6 +77,9 @@ class PolicyForm(EditForm, EffectsForm, ActionForm):
         "Monthly allowance", "No allowance", "Each balance is topped up to this, on the first."
     )
     own_keys = forms.BooleanField(label="People may issue their own keys", required=False)
+    default_ask_first = CheckboxesField(label="Ask first for")
+    default_ask_above = ask_above_field("Ask first above a price, in credits")
+    lead_answers = lead_answers_field()
     credit_value = forms.DecimalField(
         label="Value of a credit",
         min_value=0,
@@ -91,6 +98,7 @@ class PolicyForm(EditForm, EffectsForm, ActionForm):
         )
         super().__init__(request, stored)
         self.fields["default_models"].offer_models(policy.default_models)  # type: ignore[attr-defined]
+        offer_asking(self.fields["default_ask_first"], registry.current(), policy.default_ask_first)
 
     @property
     def accept_label(self) -> str:  # type: ignore[override]
@@ -102,8 +110,12 @@ class PolicyForm(EditForm, EffectsForm, ActionForm):
         changed = policy.default_models is not None or policy.default_allowance is not None
         return changed or not policy.own_keys or any(self[name].errors for name in names)
 
+    @property
+    def has_asking_rules(self) -> bool:
+        return self.has_any(_ASKING)
+
     def touched(self) -> CredentialQuerySet:
-        ruled = {"default_models", "longest_key_days"}.intersection(self.changed_data)
+        ruled = {"default_models", "longest_key_days", *_ASKING}.intersection(self.changed_data)
         return Credential.objects.live() if ruled else Credential.objects.none()
 
     def save(self) -> None:

@@ -12,6 +12,7 @@ from studio.access.spenders import able_to_spend
 from studio.activity.models import RefusalTally
 from studio.core import mail
 from studio.credentials.models import Credential
+from studio.dashboard.console.destinations import with_last_attempt
 from studio.dashboard.console.servers import standings
 from studio.dashboard.pages import Request
 from studio.generations import catalog
@@ -38,6 +39,7 @@ def status(request: Request) -> HttpResponse:
         Q(status=Status.QUEUED, created_at__lt=now - _STUCK_AFTER)
         | Q(status=Status.PROCESSING, lease_until__lt=now)
     )
+    listings = catalog.everything()
     context = {
         "servers": [each for each in standings() if each.server.problem or each.to_review],
         "counted_up_to": COUNTED_UP_TO,
@@ -50,6 +52,8 @@ def status(request: Request) -> HttpResponse:
         "spent": [(named[spender], total) for spender, total in spent],
         "refused": [(named.get(pk), Reason(why).explanation, total) for pk, why, total in refused],
         "stuck": stuck.select_related("owner").defer("prompt").order_by("created_at")[:10],
-        "broken": [each for each in catalog.everything() if each.model.enabled and each.problem],
+        "broken": [each for each in listings if each.model.enabled and each.problem],
+        "down": [each for each in listings if each.outage],
+        "undelivered": [each for each in with_last_attempt() if each.last_problem],
     }
     return render(request, "console/status.html", context)

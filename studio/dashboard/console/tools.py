@@ -9,11 +9,14 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from studio.access import registry
+from studio.access.decision import asking_for
 from studio.access.tool_spec import ToolSpec
 from studio.accounts.models import Policy, User
 from studio.activity import usage
 from studio.credentials.models import Credential
+from studio.credentials.principal import principal_of
 from studio.dashboard.console.servers import find_server
+from studio.dashboard.forms.asking import ToolApprovalForm
 from studio.dashboard.forms.servers import ReviewForm, ToolForm
 from studio.dashboard.pages import Request, page_of
 from studio.flows import impact
@@ -67,7 +70,10 @@ def _callers(request: Request, tool: ToolSpec) -> dict[str, Any]:
     found = Credential.objects.select_related("owner").in_bulk(page.rows)
     return {
         "page": page,
-        "callers": [(found[pk], verdicts[pk], used.get(pk)) for pk in page.rows],
+        "callers": [
+            (found[pk], verdicts[pk], asking_for(principal_of(found[pk]), tool), used.get(pk))
+            for pk in page.rows
+        ],
         "can_call": sum(denial is None for denial in verdicts.values()),
         "could_issue": User.objects.filter(is_active=True, ceiling__contains=tool.scope).count(),
     }
@@ -78,12 +84,12 @@ def detail(request: Request, tool_name: str) -> HttpResponse:
     spec = registry.current().tools.get(tool_name)
     if not (found := stored or spec):
         raise Http404
-    form = ToolForm(request, stored) if stored else None
-    if stored and form and form.is_valid():
+    form = ToolForm(request, stored) if stored else ToolApprovalForm(request, tool_name)
+    if form.is_valid():
         with form.showing_refusals():
             form.save()
-            messages.success(request, f"Saved {stored.name}.")
-            return redirect(stored)
+            messages.success(request, f"Saved {tool_name}.")
+            return redirect("admin-tool", tool_name)
     context = {
         "section": "admin-servers",
         "name": tool_name,

@@ -1,7 +1,7 @@
 """How every form is drawn, and how a flow's refusal finds its field."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -14,6 +14,7 @@ from django.template.defaultfilters import pluralize
 from studio.access.registry import Registry, memoized
 from studio.dashboard.forms.checkboxes import Box, Checkboxes, CheckboxesField
 from studio.errors import Refusal
+from studio.notifications.kinds import TOPICS
 
 PLAUSIBLE_TIME = (
     MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
@@ -35,6 +36,11 @@ class Form(forms.Form):
             field = self.fields.get(refusal.field or "")
             visible = field is not None and not field.widget.is_hidden
             self.add_error(refusal.field if visible else None, str(refusal))
+
+    def has_any(self, names: Iterable[str]) -> bool:
+        """Returns whether any of these fields is filled in. A zero counts."""
+        values = (self[name].value() for name in names)
+        return any(value is not False and value not in (None, "", (), []) for value in values)
 
     def readable(self) -> dict[str, Any]:
         """Returns the valid values among those on the page, whether or not it has been sent."""
@@ -86,6 +92,11 @@ def offer_tools(field: forms.Field, registry: Registry) -> None:
     offer(field, [(name, name) for name in registry.tools])
     widget = field.widget
     widget.groups, widget.group_template = _tool_groups(registry), "forms/server_tools.html"
+
+
+def offer_topics(field: forms.Field, topics: Iterable[str]) -> None:
+    offer(field, [(topic, TOPICS[topic]) for topic in topics])
+    field.widget.template_name = "forms/topics.html"
 
 
 def lines(rows: int) -> forms.Textarea:

@@ -18,7 +18,10 @@ class Box(NamedTuple):
 
 @lru_cache(maxsize=512)
 def _group_html(template: str, name: str, group: str, boxes: tuple[Box, ...]) -> str:
-    return render_to_string(template, {"name": name, "group": group, "boxes": boxes})
+    ticked = sum(box.checked for box in boxes)
+    return render_to_string(
+        template, {"name": name, "group": group, "boxes": boxes, "ticked": ticked}
+    )
 
 
 class Checkboxes(forms.CheckboxSelectMultiple):

@@ -1,5 +1,6 @@
 """The form with which a person approves a connection."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from django import forms
@@ -7,7 +8,7 @@ from django.template.defaultfilters import date
 from django.utils import timezone
 
 from studio.credentials.limits import Limits, loosened
-from studio.dashboard.forms.limits import as_fields
+from studio.dashboard.forms.limits import as_fields, may_delete
 from studio.dashboard.forms.previewed import PreviewedForm
 from studio.dashboard.pages import Request, actor_of
 from studio.flows import connections
@@ -41,8 +42,11 @@ class ConsentForm(PreviewedForm):
         self._earlier_expiry = live.expires_at if live else None
         harmless = [name for name, scope in self.registry.scopes.items() if scope.ticked_by_default]
         ticked = self.registry.known_scopes([*self.held, *asked.scopes] or harmless)
-        super().__init__(request, as_fields(self.before) | {"scopes": ticked, "keep_expiry": True})
-        self.offer_to(request.user, self.before.models)
+        # The delete scopes have a box of their own, which starts ticked.
+        others = tuple(name for name in self.before.ask_first if not may_delete(name))
+        carried = as_fields(replace(self.before, ask_first=others))
+        super().__init__(request, carried | {"scopes": ticked, "keep_expiry": True})
+        self.offer_to(request.user, self.before)
         for limit, names in _CARRIED_FIELDS.items():
             always = limit == "tools" and "new_tools" in self.fields
             for name in names if getattr(self.before, limit) is None and not always else ():
@@ -70,7 +74,10 @@ class ConsentForm(PreviewedForm):
         """A phrase for each limit of the earlier connection that this one would not keep."""
         if self.earlier is None:
             return []
-        before = self.before
+        # It loosens nothing to stop asking for a delete scope that it will not have.
+        scopes = self.limits().scopes
+        asked = tuple(n for n in self.before.ask_first if not may_delete(n) or n in scopes)
+        before = replace(self.before, ask_first=asked)
         words = {
             "tools": "its list of tools",
             "models": "its list of models",
@@ -78,6 +85,8 @@ class ConsentForm(PreviewedForm):
             "rate_limit": f"its rate of {before.requests_a_minute:,} requests a minute",
             "addresses": "its list of addresses",
             "new_tools": "waiting for you to add new tools",
+            "ask_first": "asking first",
+            "ask_above": "the price above which it asks first",
         }
         found = [words[name] for name in loosened(self.limits(), before) if name in words]
         return found + (["its expiry"] if self._earlier_expiry and not self.expires_at else [])

@@ -31,7 +31,7 @@ class KeyForm(PreviewedForm):
     def __init__(self, request: Request, owner: User) -> None:
         """A link can fill it in, as the Preview page's does."""
         self.owner = owner
-        query, lists = request.GET, ("scopes", "tools", "models")
+        query, lists = request.GET, ("scopes", "tools", "models", "ask_first")
         linked = {name: query.getlist(name) if name in lists else query[name] for name in query}
         super().__init__(request, {"days": keys.default_lifetime_days(owner), **linked})
         self.offer_to(owner)
@@ -51,7 +51,8 @@ class NarrowForm(EditForm, PreviewedForm):
     def __init__(self, request: Request, credential: Credential) -> None:
         self.credential, held = credential, credential.limits
         super().__init__(request, as_fields(held))
-        self.offer_to(credential.owner, held.models)
+        self.offer_to(credential.owner, held)
+        del self.fields["ask_deleting"]
         for field in ("scopes", "tools", "models"):
             offered = [value for value, _ in self.fields[field].widget.choices]
             kept = offered if getattr(held, field) is None else list(getattr(held, field))

@@ -30,10 +30,7 @@ class Effects:
     @property
     def identity(self) -> object:
         """Leaves out what was used lately, which may change freely."""
-        return [
-            (e.credential_id, e.gains, e.loses, e.repriced, e.gains_models, e.loses_models, _day(e))
-            for e in self.all
-        ]
+        return [(vars(e) | {"ends_at": _day(e), "used_lately": ()}) for e in self.all]
 
     @property
     def sentence(self) -> str:

@@ -11,6 +11,7 @@ from studio.access import registry
 from studio.accounts.models import User
 from studio.credentials import addresses
 from studio.credentials.limits import LARGEST_BUDGET, Limits, Period
+from studio.dashboard.forms.asking import ask_above_field, offer_asking
 from studio.dashboard.forms.base import Form, lines, offer, offer_scopes, offer_tools, scopes_field
 from studio.dashboard.forms.checkboxes import CheckboxesField
 from studio.errors import Refusal
@@ -18,6 +19,11 @@ from studio.generations.models import MediaModel
 from studio.scopes import BUILT_IN_SCOPES
 
 _FINER = ("limit_tools", "limit_models", "budget", "rate_limit", "addresses")
+_NOTHING = Limits()
+
+
+def may_delete(scope: str) -> bool:
+    return scope.endswith(":delete")
 
 
 def as_fields(limits: Limits) -> dict[str, Any]:
@@ -25,6 +31,7 @@ def as_fields(limits: Limits) -> dict[str, Any]:
     return asdict(limits) | {
         "limit_tools": limits.tools is not None,
         "limit_models": limits.models is not None,
+        "ask_some": bool(limits.ask_first),
         "addresses": "\n".join(limits.addresses or ()),
     }
 
@@ -48,6 +55,9 @@ class LimitsForm(Form):
     tools = CheckboxesField()
     limit_models = forms.BooleanField(label="Only some models", required=False)
     models = CheckboxesField()
+    ask_some = forms.BooleanField(label="Ask before some tools", required=False)
+    ask_first = CheckboxesField(label="What asks first")
+    ask_above = ask_above_field("Ask above a price, in credits")
     budget = forms.IntegerField(
         label="Budget in credits",
         min_value=0,
@@ -77,11 +87,12 @@ class LimitsForm(Form):
         """The one snapshot from which this form's choices and its preview both come."""
         return registry.current()
 
-    def offer_to(self, owner: User, held_models: tuple[str, ...] | None = None) -> None:
+    def offer_to(self, owner: User, held: Limits = _NOTHING) -> None:
         """Lists the scopes, tools and models, and disables the scopes above the owner's ceiling."""
         offer_scopes(self.fields["scopes"], self.registry)
         offer_tools(self.fields["tools"], self.registry)
-        ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held_models or ())})
+        offer_asking(self.fields["ask_first"], self.registry, held.ask_first, owner.ceiling)
+        ids = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held.models or ())})
         offer(self.fields["models"], [(model_id, model_id) for model_id in ids])
         above = [scope for scope in self.registry.scopes if scope not in owner.ceiling]
         whom = "your team" if "scopes" in owner.rules_from_team else "an admin"
@@ -103,8 +114,12 @@ class LimitsForm(Form):
 
     def limits(self) -> Limits:
         given = self.readable()
+        scopes = self.registry.known_scopes(given.get("scopes", ()))
+        ask_first = given.get("ask_first", []) if given.get("ask_some") else []
+        if given.get("ask_deleting"):
+            ask_first = [*ask_first, *filter(may_delete, scopes)]
         return Limits(
-            scopes=self.registry.known_scopes(given.get("scopes", ())),
+            scopes=scopes,
             tools=tuple(given.get("tools", ())) if given.get("limit_tools") else None,
             models=tuple(given.get("models", ())) if given.get("limit_models") else None,
             budget=given.get("budget"),
@@ -112,9 +127,14 @@ class LimitsForm(Form):
             rate_limit=given.get("rate_limit"),
             addresses=given.get("addresses"),
             new_tools=given.get("new_tools", False),
+            ask_first=tuple(dict.fromkeys(ask_first)),
+            ask_above=given.get("ask_above"),
         )
 
     @property
+    def asks_for_more(self) -> bool:
+        return self.has_any(("ask_some", "ask_above"))
+
+    @property
     def has_finer_limits(self) -> bool:
-        values = (self[name].value() for name in _FINER)
-        return any(value is not False and value not in (None, "") for value in values)
+        return self.has_any(_FINER)

@@ -21,6 +21,14 @@ from studio.errors import Refusal
 class PreviewedForm(LimitsForm, ActionForm):
     """The preview carries the digest of what it shows, so a stale one cannot be submitted."""
 
+    # Shown only while a delete scope is ticked.
+    ask_deleting = forms.BooleanField(
+        label="Ask before anything is deleted or overwritten",
+        help_text="Each call within a delete scope waits until it is approved here.",
+        initial=True,
+        required=False,
+    )
+
     outdated = "The preview was out of date, so nothing was done. It is right now: check it again."
     for_assistant = False
 
@@ -48,6 +56,7 @@ class PreviewedForm(LimitsForm, ActionForm):
             preview.names,
             preview.principal.models,
             prices,
+            {name: asking.conditions for name, asking in preview.asking.items()},
             self.lifetime,
         ]
 

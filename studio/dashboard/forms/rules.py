@@ -10,6 +10,7 @@ from studio.accounts import rules
 from studio.accounts.models import LONGEST_KEY_DAYS, Policy, Team, User
 from studio.credentials.models import Credential, CredentialQuerySet
 from studio.dashboard.forms.actions import ActionForm
+from studio.dashboard.forms.asking import ask_above_field, lead_answers_field, offer_asking
 from studio.dashboard.forms.base import offer, offer_scopes, scopes_field
 from studio.dashboard.forms.checkboxes import CheckboxesField
 from studio.dashboard.forms.edits import EditForm
@@ -26,6 +27,9 @@ LABELS = {
     "allowance": "Monthly allowance",
     "longest_key_days": "Longest key life",
     "own_keys": "Keys of their own",
+    "ask_first": "Asks first for",
+    "ask_above": "Asks first above",
+    "lead_answers": "Who answers",
 }
 _ANY = "*"
 
@@ -83,6 +87,9 @@ class _RulesForm(EditForm, EffectsForm, ActionForm):
         required=False,
     )
     own_keys = forms.BooleanField(label="They may issue and rotate keys", required=False)
+    ask_first = CheckboxesField(label="What asks first")
+    ask_above = ask_above_field("Price in credits")
+    lead_answers = lead_answers_field()
 
     offered: Sequence[str] = tuple(LABELS)
 
@@ -98,6 +105,7 @@ class _RulesForm(EditForm, EffectsForm, ActionForm):
         super().__init__(request, initial | shown | {f"sets_{n}": n in own for n in self.offered})
         offer_scopes(self.fields["scopes"], registry.current())
         self.fields["models"].offer_models(values["models"])  # type: ignore[attr-defined]
+        offer_asking(self.fields["ask_first"], registry.current(), values["ask_first"])
         for name in self.offered:
             value, source = inherited[name]
             self.fields[f"sets_{name}"] = forms.BooleanField(

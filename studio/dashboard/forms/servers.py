@@ -7,6 +7,7 @@ from django.forms.models import model_to_dict
 from studio.access.tool_spec import CATEGORIES
 from studio.credentials.models import CredentialQuerySet
 from studio.dashboard.forms.actions import ActionForm
+from studio.dashboard.forms.asking import ToolApprovalForm
 from studio.dashboard.forms.base import offer
 from studio.dashboard.forms.checkboxes import CheckboxesField
 from studio.dashboard.forms.dialogs import Dialog
@@ -149,7 +150,7 @@ class ReviewForm(EffectsForm, ActionForm):
                 server_tools.change(actor, tool, tool.category, tool.price, left_out=True)
 
 
-class ToolForm(EditForm, EffectsForm, ActionForm):
+class ToolForm(ToolApprovalForm):
     category = forms.ChoiceField(choices=[(each, each) for each in CATEGORIES])
     price = forms.IntegerField(
         label="Price in credits",
@@ -161,9 +162,12 @@ class ToolForm(EditForm, EffectsForm, ActionForm):
         label="Leave it out", help_text="Nobody is shown it, or can call it.", required=False
     )
 
+    field_order = ("category", "price", "approval", "left_out")
+    _OF_THE_TOOL = ("category", "price", "left_out")
+
     def __init__(self, request: Request, tool: ServerTool) -> None:
         self.tool = tool
-        super().__init__(request, {name: getattr(tool, name) for name in self.base_fields})
+        super().__init__(request, tool.name, {n: getattr(tool, n) for n in self._OF_THE_TOOL})
         self.fields["category"].help_text = f"By its server's hints it is {tool.hinted_category}."
 
     def shows(self) -> object:
@@ -172,8 +176,11 @@ class ToolForm(EditForm, EffectsForm, ActionForm):
     def touched(self) -> CredentialQuerySet:
         return impact.holding(self.tool.server.scopes)
 
+    @transaction.atomic
     def save(self) -> None:
-        server_tools.change(actor_of(self.request), self.tool, **self.cleaned_data)
+        settings = {name: self.cleaned_data[name] for name in self._OF_THE_TOOL}
+        server_tools.change(actor_of(self.request), self.tool, **settings)
+        super().save()
 
 
 class TokenForm(Dialog):

@@ -174,10 +174,13 @@ def compare(request: Request) -> HttpResponse:
     ]
     # Of the servers' tools only the differences get a row.
     rows, in_both = [], Counter[str]()
-    for tool, (on_left, on_right) in _grid(previews):
-        if tool.is_built_in or (on_left is None) != (on_right is None):
-            rows.append((tool, (on_left, on_right)))
-        elif on_left is None:
+    for tool, denials in _grid(previews):
+        ours, theirs = askings = [preview.asking.get(tool.name) for preview in previews]
+        asks_alike = ours.is_like(theirs) if ours else theirs is None
+        differs = bool(denials[0]) != bool(denials[1]) or not asks_alike
+        if tool.is_built_in or differs:
+            rows.append((tool, list(zip(denials, askings, strict=True)), differs))
+        elif denials[0] is None:
             in_both[tool.group] += 1
     context = {"form": form, "columns": columns, "grid": rows, "in_both": dict(in_both)}
     return render(request, "preview/compare.html", context)

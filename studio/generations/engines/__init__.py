@@ -52,9 +52,9 @@ class Engine(ABC):
         return ""
 
     def probe(self, model: MediaModel) -> str:
-        """Checks for `studio doctor` that the engine answers, or raises `Refusal`.
+        """Checks that the engine answers, or raises `Refusal`.
 
-        It must be free.
+        It must be free, since `studio doctor` and the regular health checks call it.
         """
         return "ready"
 

@@ -31,6 +31,10 @@ class EngineFailure(Refusal):
         self.passing = passing
 
 
+class InconclusiveProbe(Refusal):
+    """The engine refused a probe but may still work, as with a key that may only generate."""
+
+
 def secret_of(model: MediaModel) -> str:
     if model.secret_env:
         return os.environ.get(model.secret_env, "").strip()

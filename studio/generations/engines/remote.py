@@ -10,7 +10,7 @@ import httpx2
 
 from studio.core import outbound
 from studio.generations.engines import Engine, Job, MediaModel, Refusal, failures
-from studio.generations.engines.failures import EngineFailure, secret_of
+from studio.generations.engines.failures import EngineFailure, InconclusiveProbe, secret_of
 from studio.generations.models import Authentication
 
 _T = TypeVar("_T")
@@ -34,9 +34,12 @@ class RemoteEngine(Engine):
     def probe(self, model: MediaModel) -> str:
         with client(model, 5) as http, http.stream("GET", self.probe_path) as response:
             if response.status_code in (401, 403):
-                raise Refusal("The engine refused our secret. Set it again on the Models page.")
+                raise InconclusiveProbe(
+                    "The engine refused our secret. Set it again on the Models page."
+                )
             if response.is_server_error:
-                raise Refusal(f"The engine answers HTTP {response.status_code}. Look at its log.")
+                kind = InconclusiveProbe if response.status_code == 501 else Refusal
+                raise kind(f"The engine answers HTTP {response.status_code}. Look at its log.")
         return "it answers"
 
     def problem(self, model: MediaModel) -> str:

@@ -1,0 +1,1 @@
+"""Notices: what people and destinations are told, and how each reaches them."""
