@@ -6,22 +6,27 @@ Set SCREENSHOTS to a folder to keep a picture of each.
 import re
 
 import pytest
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from studio.accounts.permissions import COMMAND_LINE
 from studio.credentials.models import PausedBy
 from studio.flows import api_tokens, membership, pausing, people, teams
 from studio.generations import fonts
-from studio.generations.models import MediaModel
+from studio.generations.models import EngineHealth, MediaModel
+from studio.notifications import destinations
 from tests.support import oauth
+from tests.support.approvals import answer, ask
 from tests.support.browser import fill_in
 from tests.support.design import Inspector
 from tests.support.engines import ComfyUI, OpenAI, status
 from tests.support.every_form import unique
 from tests.support.installation import until
+from tests.support.notices import Receiver
 from tests.support.people import PASSWORD
 from tests.support.pictures import picture
 from tests.support.second_factors import add_authenticator_app
+from tests.support.servers import on_a_thread
 from tests.support.svg_cases import font_file
 from tests.support.web import key_in
 
@@ -34,7 +39,16 @@ LIGHTHOUSE = (
     '<path d="M292 300h56l3 50h-62zM297 200h46l3 50h-52z" fill="#d6453d"/><circle cx="320" cy="130" r="24" fill="#ffd65a"/>'
     '<path d="M0 420q160-40 320 0t320 0v60H0z" fill="#0c1630"/></svg>'
 )
-LISTS = ["/", "/keys/", "/connections/", "/generations/", "/credits/", "/activity/"]
+LISTS = [
+    "/",
+    "/keys/",
+    "/connections/",
+    "/generations/",
+    "/credits/",
+    "/activity/",
+    "/notices/",
+    "/approvals/",
+]
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +149,39 @@ def pages(new_person):
         "admin-service": f"/admin/people/{bot.pk}/",
         "admin-tokens": "/admin/settings/tokens/",
         "spending": f"/credits/spending/?whose=team-{team.pk}&by=credential",
+    }
+
+    asking = admin.key(
+        name="Cursor at work", rate_limit=None, ask_first=("download_output",), ask_above=0
+    )
+    denied = ask(asking, "generate", modelId="qr-code", prompt="https://example.com")
+    answer(admin, denied, "deny", reason="Use the short link")
+    pending = ask(
+        asking,
+        "generate",
+        modelId="qr-code",
+        prompt=f"{LONG}\u200b\n\n\u202eend",
+        options={"format": "svg"},
+    )
+    ask(asking, "download_output", generationId=drawn)
+    with Receiver() as receiver:
+        hook = destinations.add(COMMAND_LINE, destinations.read_address(receiver.url), team=team)
+        receiver.script("/", status(404, {}))
+        for _ in range(2):
+            on_a_thread(lambda: destinations.send_test(COMMAND_LINE, hook, wait=True))
+    EngineHealth.objects.filter(pk=workflow).update(
+        down_since=timezone.now(), cause="It cannot be reached (ConnectError)."
+    )
+    named |= {
+        "key-asking": asking.page,
+        "key-asking-narrow": asking.page + "narrow/",
+        "approval": pending.get_absolute_url(),
+        "approval-denied": denied.get_absolute_url(),
+        "admin-destinations": "/admin/settings/destinations/",
+        "admin-destination": hook.get_absolute_url(),
+        "admin-destination-change": hook.get_absolute_url() + "change/",
+        "admin-destination-new": "/admin/settings/destinations/new/",
+        "api-reference": "/api/v1/docs",
     }
 
     def name_of(path):
