@@ -151,4 +151,12 @@ def asking_for(principal: Principal, tool: ToolSpec) -> Asking | None:
         found.append(_condition("This credential", Answerer.OWNER, tool))
     if may_exceed(limits.ask_above):
         found.append(_condition("This credential", Answerer.OWNER, tool, limits.ask_above))
-    return Asking(tuple(dict.fromkeys(found))) if found else None
+    by_lead = Asking(tuple(each for each in found if each.answerer == Answerer.LEAD))
+    # A lead's yes is then the only one that is asked for.
+    kept = (
+        each
+        for each in found
+        if each.answerer == Answerer.LEAD
+        or not by_lead.answerer_at(0 if each.above is None else each.above + 1)
+    )
+    return Asking(tuple(dict.fromkeys(kept))) if found else None

@@ -1,6 +1,7 @@
 """Tells people when a budget, an allowance or a team's cap is nearly or wholly spent."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.urls import reverse
 from django.utils import timezone
@@ -9,11 +10,14 @@ from studio.accounts.models import Team, User
 from studio.credentials import notices
 from studio.credentials.limits import Limits
 from studio.credentials.models import Credential
+from studio.credentials.principal import current_principal
+from studio.errors import Refusal
 from studio.ledger import budgets, team_caps
 from studio.ledger.models import Account
 from studio.notifications import audiences
 from studio.notifications.kinds import Kind
 from studio.notifications.outbox import Message, notify, untold
+from studio.reasons import Reason
 
 _NEARLY_SPENT = 0.8
 _PERIOD_FORMATS = {"day": "%Y-%m-%d", "month": "%Y-%m", "total": ""}
@@ -27,6 +31,12 @@ def _level(left: int, whole: int, price: int) -> str | None:
     return "low" if whole - left >= whole * _NEARLY_SPENT else None
 
 
+def _once(what: str, level: str | None, period: str = "month") -> str:
+    """Spent may be told again on a later day, since a refund can have made room in between."""
+    span = _PERIOD_FORMATS["day" if level == "spent" else period]
+    return f"{what}:{level}:{timezone.now().strftime(span)}"
+
+
 def _left_of(left: int, whole: int) -> str:
     return f"{left:,} of {whole:,} credits {'is' if left == 1 else 'are'} left."
 
@@ -35,7 +45,7 @@ def _of_budget(spender: str, limits: Limits, price: int) -> Iterator[Message]:
     whole, period = limits.budget or 0, limits.budget_period
     left = limits.budget_left(budgets.spent(spender, period))
     level = _level(left, whole, price)
-    once = f"budget.{level}:{spender}:{whole}:{timezone.now().strftime(_PERIOD_FORMATS[period])}"
+    once = _once(f"budget:{spender}:{whole}", level, period)
     if level and untold([once]):
         credential = Credential.objects.select_related("owner").get(pk=spender)
         happened = f"has {'nearly ' * (level == 'low')}spent its budget"
@@ -53,7 +63,7 @@ def _of_allowance(owner: User, account: Account, price: int) -> Iterator[Message
             f"{_left_of(account.balance, whole)} It is topped up on the first of the month.",
             reverse("spending" if owner.is_service else "credits"),
             about=owner,
-            once=f"allowance.{level}:{owner.pk}:{whole}:{team_caps.this_month()}",
+            once=_once(f"allowance:{owner.pk}:{whole}", level),
         )
 
 
@@ -61,7 +71,7 @@ def _of_cap(owner: User, team: Team, price: int) -> Iterator[Message]:
     whole = team.monthly_cap or 0
     left = max(0, whole - team_caps.used(team.pk))
     level = _level(left, whole, price)
-    once = f"cap.{level}:{team.pk}:{whole}:{team_caps.this_month()}"
+    once = _once(f"cap:{team.pk}:{whole}", level)
     if level and untold([once]):
         yield Message(
             Kind(f"cap.{level}"),
@@ -75,7 +85,7 @@ def _of_cap(owner: User, team: Team, price: int) -> Iterator[Message]:
 
 
 def after_hold(account: Account, spender: str, limits: Limits, price: int) -> None:
-    """Call it in the transaction that held the price. Each level is told once in its period."""
+    """Call it in the transaction that held the price."""
     if not price:
         return
     owner = User.objects.select_related("team").get(pk=account.pk)
@@ -85,3 +95,15 @@ def after_hold(account: Account, spender: str, limits: Limits, price: int) -> No
     if owner.team and owner.team.monthly_cap:
         messages += _of_cap(owner, owner.team, price)
     notify(*messages)
+
+
+@contextmanager
+def of_refusal(owner_id: int, spender: str, price: int) -> Iterator[None]:
+    """Tells of a price that the block's transaction could not hold, once that is rolled back."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.reason in (Reason.BUDGET, Reason.CREDITS, Reason.TEAM_CAP):
+            limits = current_principal(spender).limits if spender else Limits()
+            after_hold(Account.objects.get(pk=owner_id), spender, limits, price)
+        raise

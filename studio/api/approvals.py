@@ -98,9 +98,11 @@ def approve_call(
     """Approves a service account's call, or one that a lead or an admin must answer."""
 
     def approve(found: Row) -> bool:
-        if found.status in (State.APPROVED, State.USED) and found.answered_by == request.actor.name:
+        for_an_hour = bool(body and body.for_an_hour)
+        same_answer = (found.answered_by, found.is_standing) == (request.actor.name, for_an_hour)
+        if same_answer and found.status in (State.APPROVED, State.USED):
             return False
-        answers.approve(request.actor, found, for_an_hour=bool(body and body.for_an_hour))
+        answers.approve(request.actor, found, for_an_hour=for_an_hour)
         return True
 
     return _answer(id, approve, dry_run)

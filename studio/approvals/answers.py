@@ -1,12 +1,13 @@
 """Who may see and answer an approval, and the answers themselves."""
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from studio.access.tool_spec import Answerer
 from studio.accounts.permissions import Actor, Forbidden, Permission
 from studio.activity.events import record
+from studio.activity.models import Event
 from studio.approvals import expiry
 from studio.approvals.models import (
     LIFETIME,
@@ -20,6 +21,7 @@ from studio.core.text import one_line
 from studio.credentials.models import Credential
 from studio.errors import Refusal
 
+_GIVES_A_SECRET = ("key.issued", "key.rotated", "connection.approved")
 _ENDINGS = {
     State.APPROVED: "was approved already",
     State.USED: "was approved, and its call has run",
@@ -36,7 +38,13 @@ def _as_owner(actor: Actor) -> Q:
 
 def _as_overseer(actor: Actor) -> Q:
     others = actor.people_for(Permission.ANSWER_APPROVALS).exclude(pk=actor.user_id or 0)
-    return Q(answerer=Answerer.LEAD, owner__in=others)
+    # Whoever was given a service account's secret could have made the call themselves.
+    email = actor.user.email if actor.user else ""
+    by_them = Q(actor=email) | Q(actor__endswith=f" of {email}")
+    given = Event.objects.filter(
+        by_them, subject=OuterRef("credential_id"), action__in=_GIVES_A_SECRET
+    )
+    return Q(~Exists(given), answerer=Answerer.LEAD, owner__in=others)
 
 
 def to_approve(actor: Actor) -> ApprovalQuerySet:
@@ -108,7 +116,9 @@ def deny(actor: Actor, approval: Approval, reason: str = "") -> None:
         )
         expiry.void(along.exclude(pk=approval.pk), "Its approval was taken back.")
     if approval.status in OPEN:
-        row.end(State.DENIED, answered_at=timezone.now(), answered_by=actor.name, reason=reason)
+        answer = {"answered_at": timezone.now(), "answered_by": actor.name, "reason": reason}
+        # So that the assistant hears it, however late it came.
+        row.end(State.DENIED, **answer, expires_at=timezone.now() + LIFETIME)
         _record(actor, approval, "Denied", f"a call of {approval.tool}")
     else:
         row.update(standing_until=None, in_play=False)

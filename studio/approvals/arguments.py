@@ -10,6 +10,7 @@ from studio.errors import Refusal, quoted
 from studio.reasons import Reason
 
 LARGEST = 2**20
+_DEEPEST_INDENTED = 8
 
 
 class Exact(NamedTuple):
@@ -59,10 +60,23 @@ def of_request(tool_name: str, body: bytes) -> Exact:
     return Exact(text, salted_hmac("approval", call, algorithm="sha256").hexdigest())
 
 
+def _as_json(value: object) -> str:
+    """Indents it, unless it is so deeply nested that this would multiply its size."""
+    level, depth = [value], 0
+    while level := [
+        c
+        for v in level
+        if isinstance(v, list | dict)
+        for c in (v.values() if isinstance(v, dict) else v)
+    ]:
+        depth += 1
+    return orjson.dumps(
+        value, option=orjson.OPT_INDENT_2 if depth <= _DEEPEST_INDENTED else 0
+    ).decode()
+
+
 def for_display(text: str) -> list[Shown]:
     return [
-        Shown(name, True, value)
-        if isinstance(value, str)
-        else Shown(name, False, orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
+        Shown(name, True, value) if isinstance(value, str) else Shown(name, False, _as_json(value))
         for name, value in _parse(text).items()
     ]

@@ -11,6 +11,7 @@ from django.db.models.functions import Least
 from django.utils import timezone
 
 from studio.access.tool_spec import Answerer, ToolSpec
+from studio.accounts.models import User
 from studio.approvals import expiry
 from studio.approvals.arguments import Exact
 from studio.approvals.models import LIFETIME, OPEN, Approval, ApprovalQuerySet, State
@@ -51,6 +52,18 @@ class Outcome(NamedTuple):
     approval: Approval
 
 
+def _audience(owner: User, approval: Approval) -> list[int]:
+    """The owner hears of it even if a lead answers, since they can deny what they did not want."""
+    if approval.answerer == Answerer.OWNER:
+        return audiences.caretakers(owner)
+    # A service account's lead may hold its key, and then cannot answer.
+    return [
+        owner.pk,
+        *audiences.overseers(owner),
+        *(audiences.admins() if owner.is_service else ()),
+    ]
+
+
 def _announce(approval: Approval, pending: ApprovalQuerySet) -> None:
     credential, owner = approval.credential, approval.credential.owner
     recent = pending.filter(
@@ -67,7 +80,7 @@ def _announce(approval: Approval, pending: ApprovalQuerySet) -> None:
             f"{cost}Nothing runs until it is approved, and it lapses in an hour.",
             approval.get_absolute_url(),
             about=owner,
-            to=audiences.overseers(owner) if approval.answerer == Answerer.LEAD else None,
+            to=_audience(owner, approval),
             facts={"approval": approval.pk, "credential": credential.pk, "tool": approval.tool},
             once=f"approval:{first}",
         )
@@ -148,3 +161,10 @@ def advance(request: Request, waited_for: str | None = None) -> Outcome:
         if approval.is_standing and _covers(approval, request):
             return Outcome(Step.RUN, approval)
     return Outcome(Step.ASKED, _ask(request, credential, own))
+
+
+def answerer_of_earlier(credential_id: str, arguments: Exact) -> Answerer | None:
+    """Returns who approved this very call, if it has run before."""
+    same = Approval.objects.filter(credential_id=credential_id, call_digest=arguments.digest)
+    used = same.filter(state=State.USED).values_list("answerer", flat=True).first()
+    return Answerer(used) if used else None

@@ -8,7 +8,7 @@ from django.core import signing
 from django.utils import timezone
 
 from studio.access import registry
-from studio.access.decision import NO_NARROWING, decide
+from studio.access.decision import NO_NARROWING, asking_for, decide
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
 from studio.builtin.declaration import TEXT
@@ -19,6 +19,8 @@ from studio.generations.models import Generation
 from studio.reasons import Reason
 
 DOWNLOAD_LIFETIME = timedelta(minutes=15)
+# Marks a link that an approved call obtained.
+_APPROVED = "approved"
 DOWNLOAD_SCHEMA = {"outputUrl": TEXT, "outputContentType": TEXT, "outputUrlExpiresAt": TEXT}
 UPLOAD_SCHEMA = {"uploadUrl": TEXT, "uploadUrlExpiresAt": TEXT}
 
@@ -41,6 +43,7 @@ def _link(
     # Which of a key's secrets obtained it, so that a leak report can end it too.
     secret = call.principal.key_digest[:8]
     claim = f"{call.principal.credential_id}.{secret}.{int(ends.timestamp())}"
+    claim += f".{_APPROVED}" if call.approved_by else ""
     # In the query, which logs leave out, rather than in the path, which they keep.
     signature = _signer(tool_name, generation.pk).sign(claim)
     return f"{call.base_url}/{folder}/{generation.pk}?signature={signature}"
@@ -76,7 +79,8 @@ class DeadLink(Refusal):
 def holder(tool_name: str, generation_id: UUID, signature: str) -> Principal:
     """Returns the principal that a link acts for, if it may still use the link's tool."""
     try:
-        credential_id, secret, ends = _signer(tool_name, generation_id).unsign(signature).split(".")
+        claim = _signer(tool_name, generation_id).unsign(signature)
+        credential_id, secret, ends, *marks = claim.split(".")
     except (signing.BadSignature, ValueError):
         raise DeadLink(
             "This link is not valid. Copy all of it.", Reason.UNKNOWN_CREDENTIAL
@@ -87,6 +91,9 @@ def holder(tool_name: str, generation_id: UUID, signature: str) -> Principal:
     tool = registry.at(principal.registry_version).tools[tool_name]
     if denial := decide(principal, NO_NARROWING, tool):
         raise DeadLink(f"This link no longer works. {denial.message}", denial.reason, principal)
+    if _APPROVED not in marks and asking_for(principal, tool):
+        message = f"This link no longer works, since {tool_name} now asks first."
+        raise DeadLink(message, Reason.NOT_APPROVED, principal)
     leaked = KeySecret.objects.filter(credential_id=credential_id).exclude(leaked_at=None)
     if secret and leaked.filter(pk__startswith=secret).exists():
         message = f"This link no longer works. {Reason.SECRET_LEAKED.explanation}."

@@ -110,9 +110,14 @@ async def approved_arguments(
     price = await _price(call, tool, arguments)
     # It was judged at this price, which could otherwise rise before the credits are held.
     call.highest_price = price or 0
-    if price is None or not (answerer := call.asking and call.asking.answerer_at(price)):
+    if not (answerer := call.asking and call.asking.answerer_at(price or 0)):
         return arguments
     exact = await in_thread(partial(exact_arguments.of_request, tool.name, call.body))
+    if price is None:
+        # It starts nothing, and gives again what the approved call gave.
+        earlier = partial(requests.answerer_of_earlier, call.principal.credential_id, exact)
+        call.approved_by = await in_thread(earlier)
+        return arguments
     if call.free_request:
         await call.free_request()
     step, approval = await _advance(requests.Request(call.principal, tool, exact, price, answerer))

@@ -20,7 +20,7 @@ from studio.credentials.models import Credential
 from studio.credentials.principal import as_edited
 from studio.credentials.write_guards import clean_name, lock_live
 from studio.errors import Outdated
-from studio.flows.limit_checks import checked
+from studio.flows.limit_checks import checked, still_asked
 from studio.ledger import budgets
 
 
@@ -54,7 +54,7 @@ def _require_month_not_reopened(credential: Credential, limits: Limits) -> None:
 def check_narrowing(credential: Credential, limits: Limits, days: int | None) -> Limits:
     """Returns the checked limits, or refuses any that allow more than the credential does now."""
     limits = checked(limits, credential.limits)
-    require_narrower(limits, credential.limits)
+    require_narrower(limits, still_asked(credential.limits, limits))
     expires_at = credential.expires_at
     if days and expires_at and timezone.now() + timedelta(days=days) > expires_at:
         raise widening("days")

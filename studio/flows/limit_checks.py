@@ -62,3 +62,21 @@ def checked(limits: Limits, held: Limits = _NOTHING) -> Limits:
         models = sorted({*MediaModel.objects.values_list("pk", flat=True), *(held.models or ())})
         limits = replace(limits, models=known_names(limits.models, models, "models"))
     return limits
+
+
+def still_asked(old: Limits, new: Limits) -> Limits:
+    """Returns the old limits, without the names to ask for that the new ones have no need of.
+
+    Those are the ones whose scope is dropped, or asks as a whole.
+    """
+    offered = registry.current()
+
+    def is_needed(name: str) -> bool:
+        scope = (
+            name
+            if name in offered.scopes or name not in offered.tools
+            else offered.tools[name].scope
+        )
+        return scope in new.scopes and scope not in new.ask_first
+
+    return replace(old, ask_first=tuple(filter(is_needed, old.ask_first)))

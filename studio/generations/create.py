@@ -8,7 +8,9 @@ from django.db import transaction
 from django.db.models import Max, Min, Q
 from django.utils import timezone
 
-from studio.access import spending_notices
+from studio.access import registry, spending_notices
+from studio.access.decision import asking_for
+from studio.access.tool_spec import Answerer
 from studio.accounts.permissions import Actor, Forbidden, Permission
 from studio.core.crypto import digest
 from studio.credentials.limits import Limits
@@ -90,6 +92,14 @@ def require_may_generate(actor: Actor) -> Principal:
     return principal
 
 
+def _require_no_lead_needed(person: Principal, price: int) -> None:
+    """An order by hand is its owner's own yes, which is not enough where a lead must answer."""
+    asking = asking_for(person, registry.current().tools["generate"])
+    if asking and asking.answerer_at(price) == Answerer.LEAD:
+        words = f"{asking.explanation} Order it through an assistant, which can ask for that."
+        raise Refusal(words, reason=Reason.NOT_APPROVED)
+
+
 def checked(buyer: Buyer, listing: Listing, order: Order) -> tuple[Order, int]:
     """Returns the order in its clean form and its price, or refuses it. It changes nothing."""
     _require_allowed(buyer, listing.model.pk)
@@ -98,6 +108,8 @@ def checked(buyer: Buyer, listing: Listing, order: Order) -> tuple[Order, int]:
     price = 0 if buyer.free else listing.model.credits
     if buyer.max_credits is not None and price > buyer.max_credits:
         raise Refusal(f"The price is {price}, above maxCredits of {buyer.max_credits}.")
+    if isinstance(buyer.requester, Actor) and not buyer.free:
+        _require_no_lead_needed(require_may_generate(buyer.requester), price)
     return order, price
 
 
@@ -133,7 +145,8 @@ def start(
     )
     started = None
     try:
-        started = _hold_and_save(buyer, generation)
+        with spending_notices.of_refusal(buyer.owner_id, buyer.credential_id or "", price):
+            started = _hold_and_save(buyer, generation)
     finally:
         if started is not generation:
             files.discard(stored.name)

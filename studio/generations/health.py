@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 # One failed check can be a blip.
 DOWN_AFTER_CHECKS = 2
 SECONDS_TO_CONFIRM, SECONDS_WHILE_DOWN = 2, 10
+# A failed job counts only this long, since nobody orders from a model that is marked as down.
+FAILING_FOR = timedelta(minutes=15)
 # The models that this process is checking.
 _checking: set[str] = set()
 
@@ -37,8 +39,10 @@ def _last_engine_error(model_id: str) -> datetime | None:
 
 def _jobs_are_failing(model_id: str) -> bool:
     failed_at = _last_engine_error(model_id)
+    if failed_at is None or failed_at < timezone.now() - FAILING_FOR:
+        return False
     completed = Generation.objects.filter(model_id=model_id, status=Status.COMPLETED)
-    return failed_at is not None and not completed.filter(finished_at__gt=failed_at).exists()
+    return not completed.filter(finished_at__gt=failed_at).exists()
 
 
 def _jobs_at(url: str) -> QuerySet[Generation]:

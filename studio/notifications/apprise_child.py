@@ -21,9 +21,9 @@ _HTTP_STATUS = re.compile(r"error=([1-5]\d\d)\b")
 def _reply_to(request: dict[str, Any]) -> dict[str, Any]:
     # No file, and no template from elsewhere, may be read into a message.
     asset = apprise.AppriseAsset(allow_path="", allow_url="", app_id="Scope Studio")
-    local = request["url"].partition(":")[0].lower() in _LOCAL
-    service = None if local else apprise.Apprise.instantiate(request["url"], asset=asset)
-    if service is None or not service.enabled:
+    service = apprise.Apprise.instantiate(request["url"], asset=asset)
+    # By the URL as Apprise spells it, since it reads many spellings of a scheme.
+    if service is None or not service.enabled or service.url().partition(":")[0] in _LOCAL:
         return {"service": None}
     reply: dict[str, Any] = {"service": str(service.service_name)}
     if "body" in request:

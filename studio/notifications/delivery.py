@@ -26,6 +26,17 @@ RETRY_SECONDS = (5, 30, 120, 600, 1800, 2 * 3600, 6 * 3600, 15 * 3600)
 # Longer than any attempt. After it, one whose process died is made again.
 LEASE = timedelta(seconds=60)
 _MOST_AT_ONCE = 500
+_URGENT = (
+    Kind.APPROVAL_REQUESTED,
+    Kind.LEAK_REPORTED,
+    Kind.NEW_NETWORK,
+    Kind.WORKER_DOWN,
+    Kind.WORKER_UP,
+    Kind.SERVER_DOWN,
+    Kind.SERVER_UP,
+    Kind.ENGINE_DOWN,
+    Kind.ENGINE_UP,
+)
 # The destinations that this process is sending to. None stands for mail.
 _busy: set[int | None] = set()
 
@@ -36,10 +47,14 @@ def _due() -> QuerySet[Delivery]:
 
 def _claim(destination: Destination | None) -> list[Delivery]:
     """Leases the deliveries of the next message: one for a webhook, or all to one recipient."""
-    due = _due().filter(destination=destination).order_by("pk")
+    due, most = _due().filter(destination=destination).order_by("pk"), _MOST_AT_ONCE
+    if destination and destination.is_webhook:
+        most = 1
+    elif (urgent := due.filter(notice__kind__in=_URGENT)).exists():
+        # Few enough that a digest names each, where a flood of others could hide it.
+        due, most = urgent, wording.MOST_IN_A_DIGEST
     if (first := due.first()) is None:
         return []
-    most = 1 if destination and destination.is_webhook else _MOST_AT_ONCE
     with transaction.atomic():
         together = due.filter(person_id=first.person_id).select_related("notice")
         claimed = list(together.select_for_update(skip_locked=True, of=["self"])[:most])

@@ -33,7 +33,7 @@ class Address(NamedTuple):
 
 def read_address(url: str) -> Address:
     """Checks a URL without sending to it. Its refusal never repeats it, as it may be a secret."""
-    url = url.strip().strip("\"'<>")
+    url = url.strip("\"'<> \t\r\n")
     scheme, separator, _ = url.partition("://")
     if not separator or len(url) > LONGEST_URL or not url.isprintable():
         raise Refusal(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from studio.notifications.models import Notice
 
-_MOST_IN_A_DIGEST = 10
+MOST_IN_A_DIGEST = 10
 _JOINER = "\N{WORD JOINER}"
 # Chat services read these as a mention, a tag or a link. The invisible joiner breaks each up.
 _INERT = {
@@ -13,6 +13,7 @@ _INERT = {
     ">": "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}",
     "](": f"]{_JOINER}(",
     "://": f":{_JOINER}//",
+    "www.": f"www{_JOINER}.",
 }
 
 
@@ -29,7 +30,7 @@ def digest(notices: Sequence[Notice], *, for_chat: bool) -> tuple[str, str]:
     if len(notices) == 1:
         [notice] = notices
         return clean(notice.title), f"{clean(notice.body)}\n\n{notice.url}".lstrip()
-    parts = [f"{clean(notice.title)}\n{notice.url}" for notice in notices[:_MOST_IN_A_DIGEST]]
+    parts = [f"{clean(notice.title)}\n{notice.url}" for notice in notices[:MOST_IN_A_DIGEST]]
     if more := len(notices) - len(parts):
         parts.append(f"And {more:,} more.")
     return f"{clean(notices[0].title)}, and {len(notices) - 1:,} more", "\n\n".join(parts)

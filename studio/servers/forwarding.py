@@ -111,7 +111,7 @@ class Forwarder:
         if call.free_request:
             await call.free_request()
         if hold:
-            holding = partial(paid_calls.hold, hold, call.principal.credential_id, tool)
+            holding = partial(paid_calls.hold, hold, call.principal, tool)
             await write_in_thread(holding, attempt.owner_id)
         await self._find_account(attempt)
         lost: Session | None = None

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from studio.access import spending_notices
 from studio.access.tool_spec import ToolSpec
-from studio.credentials.principal import locked_principal
+from studio.credentials.principal import Principal, locked_principal
 from studio.errors import Refusal
 from studio.ledger import balances, budgets, holds
 from studio.ledger.models import TOOL_CALL_NOTE, EntryKind
@@ -19,8 +19,13 @@ RENEW_SECONDS = 2
 ABANDONED_AFTER = timedelta(seconds=10)
 
 
+def hold(reference: UUID, spender: Principal, tool: ToolSpec) -> None:
+    with spending_notices.of_refusal(spender.owner_id, spender.credential_id, tool.price):
+        _hold(reference, spender.credential_id, tool)
+
+
 @transaction.atomic
-def hold(reference: UUID, credential_id: str, tool: ToolSpec) -> None:
+def _hold(reference: UUID, credential_id: str, tool: ToolSpec) -> None:
     # The credential is locked before the account, as in a revocation, and read afresh.
     principal = locked_principal(credential_id)
     if principal.ended:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from studio.accounts.permissions import COMMAND_LINE
+from studio.accounts.permissions import COMMAND_LINE, Actor
 from studio.credentials.limits import Limits
 from studio.flows import keys, people
 from tests.api.support import Api, unique
@@ -63,7 +63,7 @@ def test_a_lead_or_an_admin_answers_and_the_owner_can_only_deny(led, new_team, n
         None,
     ]
     assert forge(member, approval) == forge(other_lead, approval) == "pending"
-    assert (kinds_told(lead, "approval"), kinds_told(member)) == (["approval.requested"], [])
+    assert kinds_told(lead, "approval") == kinds_told(member) == ["approval.requested"]
     answer(lead, approval)
     assert key.credits() and approval.answered_by == lead.email
     answer(member, again := ask(key, "get_credits"), "deny")
@@ -194,3 +194,32 @@ def test_the_api_answers_only_what_an_admin_may(led, person, admin):
     assert key.credits()
     api.once("POST", f"approvals/{ask(key, 'get_credits').pk}/deny", {"reason": "Not now"})
     assert "Not now" in key.error("get_credits")
+
+
+def test_a_lead_cannot_approve_for_a_key_that_they_issued(led, admin, site):
+    _, lead = led
+    bot = people.create_service(COMMAND_LINE, unique(), team=lead.user.team)
+    key = keys.issue(Actor.person(lead.user), bot, "Builds", Limits(("read",))).key
+    approval = ask(Assistant(site.url, key), "get_credits")
+    assert (forge(lead, approval), forge(admin, approval)) == ("pending", "approved")
+
+
+def test_an_order_by_hand_is_no_way_round_a_lead(person):
+    def order():
+        return person.web.submit("/generations/new/?model=qr-code", "#form", prompt="hello")
+
+    person.change({"ask_above": 0})
+    assert not order().html.select("#problems")
+    person.change({"lead_answers": True})
+    assert "approval of a lead or an admin above 0 credits" in order().problems
+
+
+def test_deep_nesting_does_not_multiply_the_page(servers, person):
+    added, nested = servers.add(), list(range(2000))
+    for _ in range(200):
+        nested = [nested]
+    approval = ask(
+        added.key(person, ask_first=(f"{added.name}:read",)), f"{added.name}_echo", a=nested
+    )
+    shown = person.web.get(approval.get_absolute_url()).one("#arguments pre").get_text()
+    assert json.loads(shown) == nested and len(shown) < 10_000

@@ -333,6 +333,14 @@ def test_an_approved_generation_has_its_upload_link_and_no_other(person):
         person.key(ask_first=("generate",)),
         {"modelId": "image-resize", "options": {"width": 8}},
     )
+    order["idempotencyKey"] = "once"
     answer(person, ask(key, "generate", **order))
-    assert "uploadUrl" in key.call("generate", **order)
+    for _ in range(2):
+        assert http.get(key.call("generate", **order)["uploadUrl"]).status_code == 200
     assert "uploadUrl" not in person.key(ask_first=("upload_input",)).reserve()
+
+
+def test_a_link_ends_when_its_tool_begins_to_ask(person, assistant):
+    link = assistant.reserve()["uploadUrl"]
+    person.change({"ask_first": ["upload_input"]})
+    assert "now asks first" in http.get(link).text

@@ -154,3 +154,17 @@ def test_the_comparison_tells_asking_from_allowed(person):
     )
     [row] = page.html.select(".differs")
     assert " ".join(row.get_text(" ").split()) == "generate Listed Asks above 2 credits"
+
+
+def test_asking_need_not_be_kept_for_what_is_dropped_or_covered(person):
+    held = (key := person.key(ask_first=("models", "get_credits"))).credential.limits
+    credential_edits.narrow(
+        COMMAND_LINE, key.credential, replace(held, scopes=("read",), ask_first=("read",))
+    )
+    ask(key, "get_credits")
+
+
+def test_the_preview_does_not_promise_an_owners_yes_where_a_leads_is_enough(person):
+    person.change({"ask_first": ["read"], "lead_answers": True})
+    text = person.web.get(person.key(ask_first=("get_credits",)).page).text
+    assert "approval of a lead" in text and "owner's approval" not in text

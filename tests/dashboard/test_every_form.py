@@ -124,7 +124,7 @@ def test_a_stale_tab_undoes_nothing(new_person, route):
         # Then it must not be a form that shows again what was saved through it.
         scene.web.submit(stale, follow=False, files=scene.files, **scene.good)
         reopened = scene.web.get(scene.path)
-        if route != "authorize" and reopened.html.select(MAIN_FORM):
+        if route not in ("authorize", "approval") and reopened.html.select(MAIN_FORM):
             typed = scene.good.keys() & values_on(reopened).keys()
             assert all(values_on(reopened)[name] == values_on(stale)[name] for name in typed)
         return
@@ -148,7 +148,7 @@ def test_a_refused_form_says_so_first_and_keeps_what_was_typed(new_person, route
     assert refused.problems.startswith("That did not go through") and traces(scene) == before
     assert refused.one("#problems").find_next("h1"), "the summary comes before all else"
     for link in refused.html.select("#problems a"):
-        assert refused.one(link["href"]).find_parent(class_="field").select(".errorlist")
+        assert refused.one(link["href"]).css.closest(".field").select(".errorlist")
     assert_shows(refused, typed)
     mended = {name: values_on(page).get(name, "") for name in scene.bad} | scene.good
     answer = scene.web.submit(refused, follow=False, files=scene.files, **mended)

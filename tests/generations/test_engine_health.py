@@ -1,5 +1,6 @@
 """A model whose engine is down is marked so everywhere, and comes back by itself."""
 
+from datetime import timedelta
 from unittest import mock
 
 import pytest
@@ -70,6 +71,9 @@ def test_a_key_that_may_not_list_models_is_down_only_while_jobs_fail(assistant):
         assert not checked(model, 3)
         engine.script("/images", status(401, {}))
         assistant.start(model, wait=True)
+        assert checked(model, 2)
+        with mock.patch.object(health, "FAILING_FOR", timedelta(0)):
+            assert not checked(model, 1)
         assert checked(model, 2)
         assert assistant.output(assistant.start(model)) and not checked(model, 1)
 

@@ -203,3 +203,12 @@ def test_mail_can_be_turned_off_except_for_a_leak(person):
         mailed = list(Delivery.objects.filter(person=person.user).values_list("notice__kind"))
         assert mailed == [("leak.reported",)] and len(kinds_told(person)) == 2
         transaction.set_rollback(True)
+
+
+def test_a_price_that_the_budget_refuses_is_told_once(servers, person):
+    added = servers.add()
+    added.set_tool("echo", price=40)
+    key = added.key(person, budget=30)
+    for _ in range(2):
+        assert "budget" in key.error(f"{added.name}_echo")
+    assert kinds_told(person, "budget") == ["budget.spent"]

@@ -134,7 +134,16 @@ def test_apprise_gets_what_is_due_together_as_one_inert_message(receiver, new_pe
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "url",
-    ["", "hooks.example.com/x", "https://", "nosuch://a/b", "slack://", "dbus://", "syslog://"],
+    [
+        "",
+        "hooks.example.com/x",
+        "https://",
+        "nosuch://a/b",
+        "slack://",
+        "dbus://",
+        "syslog://",
+        '" SYSLOG://"',
+    ],
 )
 def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(Refusal) as refused:
@@ -222,3 +231,15 @@ def test_in_the_api(receiver, admin):
     )
     api.once("PUT", f"destinations/{name}", {"events": None})
     api.once("DELETE", f"destinations/{name}")
+
+
+@pytest.mark.slow
+def test_a_flood_does_not_hide_a_leak(receiver, person):
+    receiver.add(receiver.url.replace("http", "json"), events=["credential", "leak"])
+    with transaction.atomic():
+        for _ in range(12):
+            revoke(person)
+        revocation.report_leaks(COMMAND_LINE, [person.key(name="Deploy").secret])
+    until(lambda: len(receiver.seen) == 2)
+    leak, rest = (seen.json for seen in receiver.seen)
+    assert "“Deploy”" in leak["title"] and rest["message"].endswith("And 2 more.")

@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 
 from studio.access import registry
+from studio.credentials.principal import current_principal
 from studio.servers import paid_calls
 from studio.servers.models import PaidCall
 from tests.support.assistant import at_once
@@ -57,7 +58,9 @@ def test_a_live_call_renews_its_hold_and_an_abandoned_one_is_refunded(added, per
     with assistant.open_call(added.paid):
         live = PaidCall.objects.get(owner=person.user)
         paid_calls.hold(
-            dead := uuid4(), assistant.credential.pk, registry.current().tools[added.paid]
+            dead := uuid4(),
+            current_principal(assistant.credential.pk),
+            registry.current().tools[added.paid],
         )
         PaidCall.objects.filter(pk=dead).update(renewed_at=timezone.now() - timedelta(minutes=1))
         until(PaidCall.objects.filter(pk=live.pk, renewed_at__gt=live.renewed_at).exists)

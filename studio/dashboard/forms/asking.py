@@ -32,7 +32,7 @@ def ask_above_field(label: str) -> forms.IntegerField:
 def lead_answers_field() -> forms.BooleanField:
     return forms.BooleanField(
         label="A lead or an admin answers, and never the owner",
-        help_text="For whatever a rule or a tool requires. What an owner chose, they answer.",
+        help_text="For whatever a rule or a tool requires. What only an owner chose, they answer.",
         required=False,
     )
 

@@ -12,6 +12,7 @@ from studio.dashboard.forms.limits import as_fields, may_delete
 from studio.dashboard.forms.previewed import PreviewedForm
 from studio.dashboard.pages import Request, actor_of
 from studio.flows import connections
+from studio.flows.limit_checks import still_asked
 from studio.ledger import budgets
 from studio.oauth.authorization import AuthorizationRequest
 
@@ -74,10 +75,7 @@ class ConsentForm(PreviewedForm):
         """A phrase for each limit of the earlier connection that this one would not keep."""
         if self.earlier is None:
             return []
-        # It loosens nothing to stop asking for a delete scope that it will not have.
-        scopes = self.limits().scopes
-        asked = tuple(n for n in self.before.ask_first if not may_delete(n) or n in scopes)
-        before = replace(self.before, ask_first=asked)
+        before = still_asked(self.before, self.limits())
         words = {
             "tools": "its list of tools",
             "models": "its list of models",
