@@ -23,7 +23,7 @@ def _reply_to(request: dict[str, Any]) -> dict[str, Any]:
     asset = apprise.AppriseAsset(allow_path="", allow_url="", app_id="Scope Studio")
     service = apprise.Apprise.instantiate(request["url"], asset=asset)
     # By the URL as Apprise spells it, since it reads many spellings of a scheme.
-    if service is None or not service.enabled or service.url().partition(":")[0] in _LOCAL:
+    if service is None or not service.enabled or service.url().partition(":")[0] in _LOCAL:  # type: ignore[no-untyped-call]
         return {"service": None}
     reply: dict[str, Any] = {"service": str(service.service_name)}
     if "body" in request:

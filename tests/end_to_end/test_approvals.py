@@ -201,5 +201,7 @@ def test_a_notice_made_while_nothing_runs_or_answers_arrives_after_a_restart(ins
         with installation.serving("--no-worker") as server:
             until(lambda: len(receiver.seen) > 1 and mailbox.bodies, 120)
             first, second = receiver.events()[:2]
+        # The server has another port now.
+        del first["data"]["url"], second["data"]["url"]
         assert first == second and first["data"]["credential"] == key["id"]
         assert "It was in a screenshot" in mailbox.bodies[0] and receiver.secret not in server.log

@@ -161,7 +161,7 @@ def pages(new_person):
         "generate",
         modelId="qr-code",
         prompt=f"{LONG}\u200b\n\n\u202eend",
-        options={"format": "svg"},
+        maxCredits=5,
     )
     ask(asking, "download_output", generationId=drawn)
     with Receiver() as receiver:

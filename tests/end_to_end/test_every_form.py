@@ -33,7 +33,7 @@ def test_a_double_click_in_a_browser_on_a_slow_link(new_person, new_tab, route):
     if page.html.select("form#form > h1") and not scene.files:
         tab.evaluate("path => htmx.ajax('GET', path, '#modal')", scene.path)
         form = tab.locator("dialog[open] form")
-    typed = {name: value for name, value in scene.good.items() if name != "allow"}
+    typed = {name: value for name, value in scene.good.items() if name not in ("allow", "answer")}
     # The scopes go last, so that the preview which shows their tools has all the rest too.
     fill_in(form, dict(sorted(typed.items(), key=lambda field: field[0] == "scopes")))
     for name, (filename, content) in (scene.files or {}).items():

@@ -158,7 +158,8 @@ def tell(request, real, owner, node_modules, tmp_path_factory):
     with steered([*command, f"{owner.url}/mcp", CALLBACK], **key) as tell:
         if not key:
             consent = tell({})["authorize"]
-            allowed = owner.web.submit(consent, follow=False, allow="", scopes=real.scopes)
+            unasked = {"scopes": real.scopes, "ask_deleting": []}
+            allowed = owner.web.submit(consent, follow=False, allow="", **unasked)
             assert allowed.status == 302, allowed.text
             tell(allowed.location)
         yield tell
