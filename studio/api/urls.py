@@ -3,10 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any, cast
 
-from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import URLPattern, include, path, re_path
-from django.views.decorators.csrf import csrf_exempt
 
 from studio.api import authentication, errors, reference, request_checks
 from studio.api.application import PREFIX, api, document, operations_at
@@ -15,15 +13,13 @@ View = Callable[..., HttpResponse]
 
 
 def _failing_in_json(view: View) -> View:
-    """Takes a view out of the pages' sign-in and CSRF checks, since it reads no cookie."""
-
     def respond(request: HttpRequest, **parameters: Any) -> HttpResponse:
         try:
             return view(request, **parameters)
         except Exception as error:
             return errors.reply_to(error)
 
-    return login_not_required(csrf_exempt(respond))
+    return respond
 
 
 def _require_method(request: HttpRequest, methods: Collection[str]) -> str:
@@ -43,7 +39,7 @@ def _guarded(pattern: URLPattern) -> URLPattern:
         response: HttpResponse = pattern.callback(request, **parameters)
         return response
 
-    return path(route, _failing_in_json(respond), name=f"api-{pattern.name}")
+    return path(route, _failing_in_json(respond))
 
 
 def _public(view: View) -> View:
@@ -60,12 +56,12 @@ def _nothing_here(request: HttpRequest) -> HttpResponse:
 
 
 _version_1 = [
-    path("openapi.json", _public(lambda request: JsonResponse(document())), name="api-schema"),
-    path("docs", _public(reference.page), name="api-reference"),
+    path("openapi.json", _public(lambda request: JsonResponse(document()))),
+    path("docs", _public(reference.page)),
     # django-ninja adds a root, which only serves to find its own prefix.
     *(_guarded(each) for each in api.urls[0] if isinstance(each, URLPattern) and str(each.pattern)),
 ]
 urlpatterns = [
     path("v1/", include(_version_1)),
-    re_path("", _failing_in_json(_nothing_here), name="api-not-found"),
+    re_path("", _failing_in_json(_nothing_here)),
 ]

@@ -27,8 +27,8 @@ def walk(url, headers):
 
 
 def test_every_route_is_described():
-    every = routes(get_resolver().url_patterns)
-    served = {"/" + re.sub(r"<(\w+)>", r"{\1}", r) for _, r in every if r.startswith("api/")}
+    every = routes(get_resolver("studio.api.urls").url_patterns, "/api/")
+    served = {re.sub(r"<(\w+)>", r"{\1}", route) for _, route in every}
     assert served - set(document()["paths"]) == {"/api/", "/api/v1/docs", "/api/v1/openapi.json"}
 
 
