@@ -25,7 +25,7 @@ TRUSTED_PROXIES = env.networks("STUDIO_TRUSTED_PROXIES")
 REDIRECT_SCHEMES = env.redirect_schemes()
 MAX_OUTPUT_BYTES = env.number("STUDIO_MAX_OUTPUT_MB", 1024) * 2**20
 # Named here, since the registry lies below the tools that it holds.
-TOOL_PROVIDERS = ("studio.builtin.tool_list.provide", "studio.servers.provider.provide")
+TOOL_PROVIDERS = ("studio.builtin.tool_list.provide", "studio.servers.tool_list.provide")
 MAX_PROGRAMS = env.number("STUDIO_MAX_PROGRAMS", 32)
 ENGINE_CHECK_SECONDS = env.number("STUDIO_ENGINE_CHECK_SECONDS", 30, lowest=0)
 VOICES_DIR = Path(env.text("STUDIO_VOICES_DIR") or DATA_DIR / "voices")
@@ -54,7 +54,6 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.mfa",
     "allauth.socialaccount",
-    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "heroicons",
     "oauth2_provider",
@@ -201,6 +200,9 @@ OIDC_TRUSTED_DOMAINS = env.domains("STUDIO_OIDC_TRUSTED_DOMAINS")
 OIDC_ADMIT_DOMAINS = env.domains("STUDIO_OIDC_ADMIT_DOMAINS")
 OIDC_GROUPS_CLAIM = env.text("STUDIO_OIDC_GROUPS_CLAIM")
 _identity_providers = env.identity_providers()
+if _identity_providers:
+    # Only then, since it loads an HTTP client into every process.
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
 SOCIALACCOUNT_PROVIDERS = {
     "openid_connect": {"OAUTH_PKCE_ENABLED": True, "APPS": _identity_providers}
 }

@@ -47,11 +47,6 @@ PUBLIC = {
     "socialaccount_login_cancelled": [200, 405],
     "socialaccount_login_error": [f"{SIGN_IN}?next=/accounts/3rdparty/login/error/"] * 2,
     "socialaccount_signup": [SIGN_IN, SIGN_IN],
-    "openid_connect_login": [404, 404],
-    "openid_connect_callback": [404, 404],
-    "openid_connect_logout": [405, 404],
-    "openid_connect_logout_callback": [SIGN_IN, 405],
-    "openid_connect_backchannel_logout": [400, 400],
 }
 SIGNED_IN = """
     overview keys key-new connections connect preview preview-matrix preview-compare

@@ -230,6 +230,22 @@ def test_oidc_provider_signs_in_and_again_for_a_key(certified, new_tab):
     assert user.credentials.get().name == "Typed before the detour"
 
 
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("login/", [404, 404]),
+        ("login/callback/", [404, 404]),
+        ("logout/", [405, 404]),
+        ("logout/callback/", ["/accounts/login/", 405]),
+        ("logout/backchannel/", [400, 400]),
+    ],
+)
+def test_the_paths_of_an_unknown_provider_admit_nobody(studio, path, expected):
+    visitor, path = Visitor(studio.url), f"/accounts/oidc/unknown/{path}"
+    pages = [visitor.get(path), visitor.post(path, follow=False)]
+    assert [page.location if page.status == 302 else page.status for page in pages] == expected
+
+
 def test_an_admitted_domain_needs_no_invitation_and_groups_set_the_team(sign_in, new_team):
     first, second = new_team(allowance=5), new_team(group=uuid.uuid4().hex)
     email = f"{uuid.uuid4().hex[:12]}@open.example"

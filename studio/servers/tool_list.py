@@ -1,4 +1,7 @@
-"""The registry's second provider: three scopes for each server, and its accepted tools."""
+"""The registry's second provider: three scopes for each server, and its accepted tools.
+
+It is not named `provider`, since django-allauth imports an app's module of that name at start.
+"""
 
 import re
 import sys
