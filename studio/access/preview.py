@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import orjson
-from mcp_types.version import LATEST_MODERN_VERSION
 
 from studio.access.decision import (
     NO_NARROWING,
@@ -132,6 +131,9 @@ class Preview:
 
     @cached_property
     def wire(self) -> bytes:
+        # Imported late, since the scheduler loads this module and has no use for the SDK.
+        from mcp_types.version import LATEST_MODERN_VERSION
+
         return list_result(self.registry, self.names, LATEST_MODERN_VERSION)
 
     @property
