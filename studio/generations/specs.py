@@ -5,13 +5,10 @@ import secrets
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
-
 from studio.errors import Refusal, quoted
 
 LONGEST_PROMPT = 200_000
 _LONGEST_OPTION_TEXT = 100
-_INTEGER = TypeAdapter(int)
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,16 @@ def _is_number(value: object, text: str) -> bool:
     """Whether `value` is the number that `text` spells. JSON does not distinguish 1 from 1.0."""
     spelled = re.fullmatch(r"-?\d+(\.\d+)?", text)
     return type(value) in (int, float) and bool(spelled) and float(text) == value
+
+
+def _as_integer(value: object) -> int | None:
+    # Imported late, since the worker and the scheduler load this module and validate no order.
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(int).validate_python(value)
+    except ValidationError:
+        return None
 
 
 @dataclass(frozen=True)
@@ -71,10 +78,7 @@ class Option:
 
     def _number(self, value: object) -> int:
         low, high = self._range
-        try:
-            number = None if isinstance(value, bool) else _INTEGER.validate_python(value)
-        except ValidationError:
-            number = None
+        number = None if isinstance(value, bool) else _as_integer(value)
         if number is None or not low <= number <= high:
             raise self._refusal(f"a whole number from {low} to {high}", value)
         return number

@@ -45,8 +45,8 @@ def _drain() -> None:
 def run() -> None:
     # Celery's warning about running as root concerns pickle, and our messages are JSON.
     warnings.simplefilter("ignore", SecurityWarning)
-    queue.app.task(name=queue.RUN_TASK)(recycled_connection()(runner.run_jobs))
-    queue.app.task(name=queue.STOP_TASK)(recycled_connection()(runner.stop_remote_job))
+    queue.app().task(name=queue.RUN_TASK)(recycled_connection()(runner.run_jobs))
+    queue.app().task(name=queue.STOP_TASK)(recycled_connection()(runner.stop_remote_job))
     signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
     threading.Thread(target=_drain, daemon=True).start()
     name = f"{os.getpid()}@{socket.gethostname()}"
@@ -55,7 +55,7 @@ def run() -> None:
         if not stopping.is_set():
             Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
 
-    worker = queue.app.Worker(
+    worker = queue.app().Worker(
         hostname=name,
         pool="threads",
         concurrency=TOTAL_SLOTS + _SPARE_THREADS,

@@ -44,7 +44,7 @@ def _database() -> str:
 
 
 def _broker() -> str:
-    with queue.app.connection_for_write() as broker:
+    with queue.app().connection_for_write() as broker:
         broker.ensure_connection(max_retries=0)
     if settings.REDIS_URL:
         return "Redis"

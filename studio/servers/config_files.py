@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import pyjson5
 
 from studio.errors import Refusal, quoted
 from studio.servers import locations
@@ -62,6 +61,9 @@ def _sections(document: Any) -> Iterator[Any]:
 
 def entries_in(content: bytes) -> list[tuple[str, Any]]:
     """Returns each server's label and entry. Comments and trailing commas are allowed."""
+    # Imported late, since the scheduler loads this module and reads no file.
+    import pyjson5
+
     if len(content) > LARGEST_FILE:
         raise Refusal(f"The file is over {LARGEST_FILE >> 20} MiB.", field="file")
     text = content.decode(json.detect_encoding(content), "replace")
