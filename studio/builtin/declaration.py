@@ -1,13 +1,13 @@
 """Declares a built-in tool from a typed function. Each needs a scope, a group and a category."""
 
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import Any, Literal, get_type_hints
 
 import orjson
 
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Category, Json, ToolSpec
-from studio.access.wire_format import PlainSuccess, call_result, text_block
 from studio.builtin.arguments import Arguments
 
 Function = Callable[[ToolCall, Any], Awaitable[Any]]
@@ -23,10 +23,17 @@ def _annotations(title: str, category: Category) -> Json:
     }
 
 
-def _facts_and_images(blocks: list[Json]) -> Json:
-    # With no structured part, since some clients drop an image that comes beside one.
-    facts, *images = blocks
-    return call_result([text_block(orjson.dumps(facts).decode()), *images])
+@cache
+def _result_maker(structured: bool) -> Callable[[Any], Json]:
+    # Imported late, since a command loads the tools, calls none, and has no use for the SDK.
+    from studio.access.wire_format import PlainSuccess, call_result, text_block
+
+    def facts_and_images(blocks: list[Json]) -> Json:
+        # With no structured part, since some clients drop an image that comes beside one.
+        facts, *images = blocks
+        return call_result([text_block(orjson.dumps(facts).decode()), *images])
+
+    return PlainSuccess if structured else facts_and_images
 
 
 def tool(
@@ -54,7 +61,7 @@ def tool(
 
         async def handle(call: ToolCall, sent: Json) -> Json:
             returned = await function(call, arguments.read(sent))
-            return _facts_and_images(returned) if result is None else PlainSuccess(returned)
+            return _result_maker(result is not None)(returned)
 
         def quote(call: ToolCall, sent: Json) -> int | None:
             valid = arguments.read(sent)

@@ -1,6 +1,8 @@
-"""No process of `serve` loads a large library before it needs it. Each costs megabytes."""
+"""No process loads a large library before it needs it. Each costs megabytes."""
 
 import pytest
+
+pytestmark = pytest.mark.slow
 
 NEEDED_BY_NONE = {"PIL", "aiohttp", "av", "boto3", "fontTools", "ninja", "numpy", "pyjson5"}
 ONLY_FOR_THE_WEB = {"mcp", "mcp_types", "pydantic", "requests", "studio.dashboard", "studio.urls"}
@@ -20,8 +22,16 @@ STARTS = {
 }
 
 
+def loaded_by(installation, source):
+    return set(installation.python(f"{source}\nimport sys; print(*sys.modules)").split())
+
+
 @pytest.mark.parametrize("role", STARTS)
 def test_an_idle_process_has_loaded_only_what_it_needs(database, role):
     start, unneeded = STARTS[role]
-    loaded = database.python(f"{start}\nimport sys; print(*sys.modules)").split()
-    assert (NEEDED_BY_NONE | unneeded).intersection(loaded) == set()
+    assert loaded_by(database, start) & (NEEDED_BY_NONE | unneeded) == set()
+
+
+def test_a_command_loads_the_tools_without_the_sdk(database):
+    source = "from studio.access import registry; registry.current()"
+    assert loaded_by(database, source) & {"celery", "mcp", "mcp_types", "studio.urls"} == set()
