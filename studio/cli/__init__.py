@@ -24,6 +24,7 @@ from studio.cli import (
     settings,
     teams,
 )
+from studio.cli.startup import collect_less
 from studio.core.logs import redact
 from studio.errors import Refusal
 
@@ -64,6 +65,7 @@ def _fail(message: object, status: int = 1) -> None:
 
 
 def main() -> None:
+    collect_less()
     try:
         sys.exit(studio.main(prog_name="studio", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

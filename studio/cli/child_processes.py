@@ -4,7 +4,7 @@ import resource
 import socket
 import sys
 
-from studio.cli.startup import load_django
+from studio.cli.startup import collect_as_usual, collect_less, load_django
 from studio.cli.supervisor import GRACE_SECONDS, stop_with_supervisor
 from studio.generations.media import sandbox
 
@@ -50,10 +50,12 @@ def worker() -> None:
     load_django()
     from studio.generations import worker
 
+    collect_as_usual()
     worker.run()
 
 
 if __name__ == "__main__":
+    collect_less()
     stop_with_supervisor(sys.argv[1])
     sandbox.fork_server.share(int(sys.argv[2]))
     if sys.argv[1] == "web":

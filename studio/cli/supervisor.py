@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 import studio
+from studio.cli.startup import collect_as_usual
 from studio.generations.media import sandbox
 from studio.servers import program_socket
 
@@ -66,6 +67,7 @@ class Supervisor:
         )
 
     def watch(self) -> None:
+        collect_as_usual()
         while not self._stopping.wait(1):
             for place, child in enumerate(self._children):
                 if child.poll() is not None:
