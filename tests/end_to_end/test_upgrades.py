@@ -14,7 +14,7 @@ from tests.support.web import Visitor
 
 pytestmark = pytest.mark.slow
 
-RELEASES = {"0.1.0": "8c1b9bf", "0.2.0": "8b09cef"}
+RELEASES = {"0.1.0": "8c1b9bf", "0.2.0": "8b09cef", "0.3.0": "973f5ee"}
 STORED_BYTES = """
 from studio.generations.models import StorageUse
 print(StorageUse.objects.get(owner__email="a@example.com").bytes)
@@ -44,13 +44,21 @@ def source(version, tmp_path_factory):
     return str(folder / "source")
 
 
+@pytest.fixture(scope="module")
+def released(source, tmp_path_factory):
+    """An installation that the release has migrated, for each test to copy."""
+    installation = Installation(tmp_path_factory.mktemp("released"), PYTHONPATH=source)
+    installation.json("model", "list")
+    return installation
+
+
 def records(installation):
     exported = installation.run("activity", "export", "--format", "jsonl").stdout
     return [*installation.json("key", "list"), *map(json.loads, exported.splitlines())]
 
 
-def test_from_a_release(tmp_path, version, source):
-    installation = Installation(tmp_path, PYTHONPATH=source)
+def test_from_a_release(tmp_path, version, source, released):
+    installation = Installation(tmp_path, released, PYTHONPATH=source)
     assert version in installation.run("--version").stdout
     installation.json(
         "user", "create", "admin@example.com", "--admin", "--password-stdin", stdin=PASSWORD
@@ -93,8 +101,10 @@ def test_from_a_release(tmp_path, version, source):
     assert int(installation.python(STORED_BYTES)) == 2 * len(output)
 
 
-def test_a_releases_models_work_as_they_did(tmp_path, source):
-    installation = Installation(tmp_path, PYTHONPATH=source)
+# Later releases store a model's sizes and bindings as this one does.
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"], indirect=True)
+def test_a_releases_models_work_as_they_did(tmp_path, source, released):
+    installation = Installation(tmp_path, released, PYTHONPATH=source)
     key = installation.key_for_new_person()["key"]
     with OpenAI() as paid, ComfyUI() as comfy:
         installation.add_model("draws", paid)
@@ -119,9 +129,10 @@ def test_a_releases_models_work_as_they_did(tmp_path, source):
 
 
 @pytest.mark.own_set_up
-def test_a_releases_backup(tmp_path, source):
+def test_a_releases_backup(tmp_path, source, released):
     archive = tmp_path / "backup.tar"
-    old = Installation(tmp_path / "old", embedded=True, PYTHONPATH=source)
+    copy_of = None if "DATABASE_URL" in released.settings else released
+    old = Installation(tmp_path / "old", copy_of, embedded=True, PYTHONPATH=source)
     key = old.key_for_new_person()["key"]
     with old.serving() as server:
         assistant = Assistant(server.url, key)
