@@ -66,7 +66,9 @@ def test_the_readmes_commands_in_a_fresh_clone(clone):
     installation = Installation(
         clone, embedded=True, MAKEFLAGS="", PYTHONPATH="", PYTHON=os.path.realpath(sys.executable)
     )
-    server = Server(installation, [f"ARGS=--port {free_port()}"], {}, command=start)
+    # pip would compile thousands of modules that are never imported.
+    settings = {"PIP_COMPILE": "false"}
+    server = Server(installation, [f"ARGS=--port {free_port()}"], settings, command=start)
     try:
         main_job(server.ready(900))
         processes = server.descendants()
@@ -83,8 +85,8 @@ def test_an_installed_copy_from_another_folder(tmp_path, clone, source):
         run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
     wanted = f"git+{clone.as_uri()}" if source == "git" else next((tmp_path / "dist").glob("*.whl"))
     environment = tmp_path / "environment"
-    run(sys.executable, "-m", "venv", environment)
-    run(environment / "bin/pip", "install", "--no-deps", wanted)
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    run(sys.executable, "-m", "pip", "--python", environment, "install", "--no-deps", wanted)
     # Borrows the dependencies, which the fresh clone's test installs for real.
     [packages] = environment.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
