@@ -24,6 +24,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.installation import CLEAN_ENVIRONMENT, Installation, free_port
 from tests.support.mailbox import Mailbox
+from tests.support.migrated import Templates
 
 settings.register_profile("studio", deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("studio")
@@ -74,10 +75,20 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def database():
-    """Migrates this process's installation, and returns it."""
+def migrated(tmp_path_factory):
+    """Gives a new installation a migrated database, and returns the installation."""
+    own = tmp_path_factory.getbasetemp()
+    # The processes of a parallel run have their folders side by side.
+    run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    return Templates(run / "templates").copy_into
+
+
+@pytest.fixture(scope="session")
+def database(migrated):
+    """Readies this process's installation, and returns it."""
     from studio.cli.startup import prepare
 
+    migrated(_own)
     prepare()
     return _own
 

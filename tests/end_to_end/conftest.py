@@ -36,10 +36,10 @@ def shared(database):
 
 
 @pytest.fixture(scope="session")
-def blank(tmp_path_factory):
-    migrated = Installation(tmp_path_factory.mktemp("blank"))
-    migrated.json("model", "list")
-    return migrated
+def blank(tmp_path_factory, migrated):
+    prepared = migrated(Installation(tmp_path_factory.mktemp("blank")))
+    prepared.json("model", "list")
+    return prepared
 
 
 @pytest.fixture

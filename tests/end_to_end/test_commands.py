@@ -149,9 +149,17 @@ def test_doctor(installation):
     assert "studio serve" in stopped["public URL"] and "studio worker" in stopped["worker"]
 
 
-def test_a_backup_made_while_serving_restores_whole(tmp_path):
+@pytest.mark.own_set_up
+def test_a_command_leaves_the_embedded_database_in_one_file(tmp_path, migrated):
+    installation = migrated(Installation(tmp_path, embedded=True))
+    installation.json("user", "create", "a@example.com")
+    assert [path.name for path in installation.data.glob("*.sqlite3*")] == ["studio.sqlite3"]
+
+
+@pytest.mark.own_set_up
+def test_a_backup_made_while_serving_restores_whole(tmp_path, migrated):
     original, copy = (Installation(tmp_path / name, embedded=True) for name in ("original", "copy"))
-    key, archive = original.key_for_new_person()["key"], tmp_path / "backup.tar"
+    key, archive = migrated(original).key_for_new_person()["key"], tmp_path / "backup.tar"
     with original.serving() as server:
         assistant = Assistant(server.url, key)
         generation_id = assistant.start()

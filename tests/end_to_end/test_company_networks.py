@@ -69,7 +69,7 @@ def test_engines_and_mail_behind_a_private_ca(installation, authority):
 
 @pytest.mark.parametrize("certified_as", ["127.0.0.1", "elsewhere.example"])
 def test_redis_gets_its_password_only_after_its_certificate_is_checked(
-    tmp_path, authority, certified_as
+    tmp_path, migrated, authority, certified_as
 ):
     if not services.available():
         pytest.skip("Redis is not installed")
@@ -79,7 +79,7 @@ def test_redis_gets_its_password_only_after_its_certificate_is_checked(
     redis.start(*tls, "--tls-cert-file", pem, "--tls-key-file", pem)
     try:
         url = f"rediss://:sesame@127.0.0.1:{redis.port}"
-        installation = Installation(tmp_path, embedded=True, REDIS_URL=url)
+        installation = migrated(Installation(tmp_path, embedded=True, REDIS_URL=url))
         trusting = {"STUDIO_CA_FILE": authority.file}
         found = doctor(installation, **({} if certified_as == "127.0.0.1" else trusting))
         assert all("certificate is not trusted" in found[name] for name in ("broker", "cache"))

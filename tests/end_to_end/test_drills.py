@@ -189,7 +189,7 @@ class Drill:
 
 
 @pytest.mark.parametrize("set_up", ["embedded", "postgresql"])
-def test_drills(tmp_path, set_up):
+def test_drills(tmp_path, migrated, set_up):
     with ExitStack() as stack:
         parts, settings = (), {}
         if set_up == "postgresql":
@@ -198,6 +198,8 @@ def test_drills(tmp_path, set_up):
             postgres, redis = parts = stack.enter_context(services.running())
             settings = {"DATABASE_URL": new_database(postgres.url), "REDIS_URL": redis.url}
         installation = Installation(tmp_path, embedded=True, **settings)
+        if set_up == "embedded":
+            migrated(installation)
         (installation.data / "aside").mkdir(parents=True)
         (installation.data / "files").symlink_to("aside")
         drill = Drill(installation, *parts)

@@ -102,8 +102,8 @@ def memory_of(server):
 
 
 @pytest.mark.own_set_up
-def test_idle_memory_with_the_media_libraries_loaded(tmp_path):
-    installation = Installation(tmp_path, embedded=True)
+def test_idle_memory_with_the_media_libraries_loaded(tmp_path, migrated):
+    installation = migrated(Installation(tmp_path, embedded=True))
     key = installation.key_for_new_person()["key"]
     with installation.serving() as server:
         assistant = Assistant(server.url, key)

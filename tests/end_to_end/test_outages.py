@@ -62,10 +62,12 @@ def frozen(processes):
 
 
 @pytest.mark.parametrize("fault", ["postgresql down", "sqlite locked", "machine", "worker"])
-def test_no_result_is_lost(tmp_path, request, fault):
+def test_no_result_is_lost(tmp_path, request, migrated, fault):
     servers = request.getfixturevalue("servers") if fault == "postgresql down" else None
     installation = (
-        on_postgresql(tmp_path, servers) if servers else Installation(tmp_path, embedded=True)
+        on_postgresql(tmp_path, servers)
+        if servers
+        else migrated(Installation(tmp_path, embedded=True))
     )
     key = installation.key_for_new_person()["key"]
     with OpenAI() as early, OpenAI() as late:
@@ -95,8 +97,8 @@ def test_no_result_is_lost(tmp_path, request, fault):
     assert sum(path.is_file() for path in (installation.data / "files").rglob("*")) == 12
 
 
-def test_reads_go_on_while_writers_wait_for_a_lock(tmp_path):
-    installation = Installation(tmp_path, embedded=True)
+def test_reads_go_on_while_writers_wait_for_a_lock(tmp_path, migrated):
+    installation = migrated(Installation(tmp_path, embedded=True))
     keys = [installation.key_for_new_person(f"{name}@example.com")["key"] for name in "abc"]
     with installation.serving() as server, ThreadPoolExecutor(24) as threads:
         *writers, reader = (Assistant(server.url, key) for key in keys)
@@ -126,8 +128,8 @@ def test_health_and_doctor_name_the_part_that_is_down(tmp_path, servers):
             until(lambda: http.get(health).status_code == 200 and assistant.status() == 200)
 
 
-def test_health_fails_when_the_disk_takes_no_more(tmp_path):
-    with Installation(tmp_path, embedded=True).serving("--no-worker") as server:
+def test_health_fails_when_the_disk_takes_no_more(tmp_path, migrated):
+    with migrated(Installation(tmp_path, embedded=True)).serving("--no-worker") as server:
         [web] = server.children("web")
         before = web.rlimit(psutil.RLIMIT_FSIZE)
         # A write past this limit fails as one to a full disk does.

@@ -32,8 +32,9 @@ def test_an_admin_pauses_many_and_resumes_some(admin, person, outsider, new_tab)
 
 
 @pytest.mark.own_set_up
-def test_a_restore_repeats_nothing_unless_it_is_told_to_resume(tmp_path):
+def test_a_restore_repeats_nothing_unless_it_is_told_to_resume(tmp_path, migrated):
     old, new, moved = (Installation(tmp_path / n, embedded=True) for n in ("old", "new", "moved"))
+    migrated(old)
     old.json("user", "create", "admin@example.com", "--admin", "--password-stdin", stdin=PASSWORD)
     key, archive = old.key_for_new_person()["key"], tmp_path / "backup.tar"
     doubted = old.key_for_new_person("doubted@example.com")["id"]

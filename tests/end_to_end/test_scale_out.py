@@ -105,8 +105,8 @@ def test_a_large_video_passes_through_s3_in_flat_memory(tmp_path, shared_parts):
         assert comfy.memory_rise_for_a_video(server, assistant, "film", 200)[1] < 100e6
 
 
-def test_moving_from_sqlite_to_postgresql(tmp_path, shared_parts):
-    installation = Installation(tmp_path, embedded=True)
+def test_moving_from_sqlite_to_postgresql(tmp_path, shared_parts, migrated):
+    installation = migrated(Installation(tmp_path, embedded=True))
     installation.json(
         "user", "create", "admin@example.com", "--admin", "--password-stdin", stdin=PASSWORD
     )
@@ -147,8 +147,8 @@ def test_moving_from_sqlite_to_postgresql(tmp_path, shared_parts):
     installation.json("user", "create", "new@example.com")
 
 
-def test_a_data_folder_refuses_a_database_that_is_not_its_own(tmp_path, servers):
-    installation = Installation(tmp_path, embedded=True)
+def test_a_data_folder_refuses_a_database_that_is_not_its_own(tmp_path, servers, migrated):
+    installation = migrated(Installation(tmp_path, embedded=True))
     key_id = installation.key_for_new_person()["id"]
     own, other = ({"DATABASE_URL": new_database(servers[0].url)} for _ in range(2))
     assert "has its own embedded database" in installation.run("key", "list", **own).stderr
