@@ -22,6 +22,8 @@ NETWORK_NOTICES_A_DAY = 3
 BURST, BURST_WITHIN = 25, timedelta(minutes=5)
 # A worker that starts with the scheduler needs a moment to report.
 WORKER_GRACE_SECONDS = 30
+# Spelled out, since `reverse` would load every view into an idle scheduler, 27 MB of them.
+STATUS_PAGE = "/admin/"
 _NETWORKS_AT_ONCE = 500
 # Every well-behaved client meets these.
 _ROUTINE = (Reason.NO_CREDENTIAL, Reason.TOKEN_EXPIRED, Reason.ASKS_FIRST)
@@ -82,7 +84,7 @@ def announce_bursts() -> None:
 
 def watch_workers() -> None:
     global _worker_missed_at
-    page = reverse("admin-status")
+    page = STATUS_PAGE
     if Worker.alive().exists():
         _worker_missed_at = None
         outages.report_up("worker", Message(Kind.WORKER_UP, "A worker is alive again", "", page))
