@@ -71,9 +71,13 @@ addEventListener("pageshow", (event) => {
 
 on("change", "[data-largest]", (input) => {
   const largest = Number(input.dataset.largest);
-  const tooLarge = input.files[0]?.size > largest;
-  input.setCustomValidity(tooLarge ? `That file is over ${largest >> 20} MiB. Choose a smaller one.` : "");
-  if (tooLarge) input.reportValidity();
+  const inputs = [...input.form.querySelectorAll("[data-largest]")];
+  const files = inputs.flatMap((each) => [...each.files]);
+  for (const each of inputs) each.setCustomValidity("");
+  if (files.reduce((sum, file) => sum + file.size, 0) <= largest) return;
+  const limit = `over ${largest >> 20} MiB`;
+  input.setCustomValidity(files.length > 1 ? `Together these files are ${limit}.` : `That file is ${limit}. Choose a smaller one.`);
+  input.reportValidity();
 });
 
 // A live form's values go into the URL, where a secret pasted by mistake must not.

@@ -132,7 +132,7 @@ def _remove_remote_models():
     from tests.support.servers import ADDED_BY_THIS_FILE
 
     ADDED_BY_THIS_FILE.close()
-    MediaModel.objects.filter(engine__in=("openai", "comfyui")).delete()
+    MediaModel.objects.filter(engine__in=("openai", "comfyui", "fal", "replicate")).delete()
 
 
 @pytest.fixture

@@ -20,9 +20,10 @@ class ToolCall:
     registry: Registry
     base_url: str
     log: CallRecord
-    # The JSON-RPC request as it was sent, and its id.
+    # The JSON-RPC request as it was sent, its id, and its protocol version.
     body: bytes = b""
     request_id: int | str | None = None
+    protocol: str = ""
     # Set once the call has been allowed.
     tool: ToolSpec | None = None
     asking: Asking | None = None

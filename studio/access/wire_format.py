@@ -62,11 +62,11 @@ def call_result(content: list[Json], **more: object) -> Json:
 
 
 class PlainSuccess(dict[str, object]):
-    """A structured result and its text, which are the same in every protocol version."""
+    """A structured result, its text and any other blocks, which the caller's version knows."""
 
-    def __init__(self, structured: Json) -> None:
+    def __init__(self, structured: Json, *blocks: Json) -> None:
         text = text_block(orjson.dumps(structured).decode())
-        super().__init__(content=[text], structuredContent=structured)
+        super().__init__(content=[text, *blocks], structuredContent=structured)
 
 
 class ForwardedResult(dict[str, Any]):

@@ -129,6 +129,8 @@ class Policy(models.Model):
     default_ask_first: WordsField[Words] = WordsField(default=(), blank=True)
     default_ask_above = models.PositiveIntegerField(null=True, blank=True)
     lead_answers = models.BooleanField(default=False, db_default=False)
+    # The hosts from which a generation's input may be fetched.
+    input_hosts: WordsField[Words] = WordsField(default=(), blank=True)
     # For each tool that asks first for everyone, who answers. The registry carries it.
     tool_approvals = JSONTextField(default=dict, editable=False)
     # What a credit is worth, for the Spending page and its export.

@@ -17,6 +17,7 @@ from studio.api.fields import Input, Reasoned, optional
 from studio.api.limits import LimitChanges
 from studio.api.paging import Page, Paging, page_of
 from studio.api.writes import Outcome, Written, write
+from studio.core import text_index
 from studio.core.fields import folded
 from studio.credentials import states
 from studio.credentials.models import Credential as Row
@@ -104,12 +105,13 @@ def list_credentials(request: Request, query: Query[CredentialFilter]) -> Record
         "owner": query.person and lookups.person_in("person", query.person),
         "kind": query.kind,
         "scopes__contains": query.scope,
-        "folded_name__contains": folded(query.name),
         "fragment": query.fragment,
         "connection__client__client_id": query.client_id,
     }
     found = states.in_state(query.state).credentials
     found = found.filter(**{name: value for name, value in wanted.items() if value})
+    if query.name:
+        found = found.filter(text_index.containing(Row, "folded_name", [folded(query.name)]))
     if query.team:
         found = found.filter(owner__team=lookups.team_or_none(query.team))
     return page_of(found.only("created_at"), _NEWEST_FIRST, query, _records)

@@ -1,6 +1,7 @@
 """The catalog of models. It neither takes nor shows the name of a secret's variable."""
 
 from copy import deepcopy
+from functools import partial
 from typing import Any, Literal
 
 import orjson
@@ -18,7 +19,7 @@ from studio.core import crypto
 from studio.credentials.models import CredentialQuerySet
 from studio.errors import Refusal
 from studio.flows import impact
-from studio.generations import catalog, engines
+from studio.generations import catalog, engines, hosted_setup
 from studio.generations.engines import choices, workflow_roles, workflows
 from studio.generations.models import MediaModel
 from studio.ops.records import Record
@@ -30,8 +31,23 @@ _OF_EVERY_ENGINE = (
     *("credits", "enabled", "concurrency", "time_limit"),
 )
 # The fields that an engine lists among its settings under other names.
-_SETTINGS = {"input_image": ("accepts_input", "needs_input"), "bindings": ("workflow",)}
-_Role = Literal["prompt", "image", "width", "height", "seed"]
+_SETTINGS = {
+    "input_image": ("accepts_input", "needs_input"),
+    "bindings": ("workflow", "remote_schema"),
+}
+_Role = Literal[
+    "prompt",
+    "image",
+    "first_frame",
+    "mask",
+    "references",
+    "audio",
+    "width",
+    "height",
+    "aspect_ratio",
+    "count",
+    "seed",
+]
 
 
 class ModelFacts(BaseModel):
@@ -51,6 +67,7 @@ class ModelFacts(BaseModel):
     sizes: list[str]
     size_fields: str
     prompt_limit: int | None
+    most_inputs: int | None
     options: dict[str, list[str]]
     bindings: dict[str, list[str]]
 
@@ -63,10 +80,11 @@ class Model(ModelFacts):
 
 class ModelSaved(Written[Model]):
     cleared: list[str] = Field(description="The secrets that a change of host has cleared.")
+    warning: str = Field(description="Why a hosted model's inputs could not be read, if so.")
 
 
 class ModelChanges(Input):
-    engine: str = optional("Needed to add it, and then fixed. Such as openai or comfyui.")
+    engine: str = optional("Needed to add it, and then fixed. Such as openai, comfyui or fal.")
     name: str = optional()
     description: str = optional("Helps an assistant choose it.")
     output: Literal["image", "audio", "video"] = optional()
@@ -76,15 +94,16 @@ class ModelChanges(Input):
     time_limit: Number = optional("In seconds.")
     url: str = optional("Another host clears its secret, unless you give one too.")
     secret: str = optional("Never shown again.", max_length=4000)
-    auth: Literal["bearer", "api-key", "basic"] = optional("How the secret is sent.")
+    auth: Literal["bearer", "api-key", "key", "basic"] = optional("How the secret is sent.")
     remote_model: str = optional("The engine's name for it.")
     input_image: Literal["none", "optional", "required"] = optional()
     sizes: Names = optional("Such as 1024x1024. The first is the default.")
     size_fields: Literal["", "size", "width-height"] = optional()
     prompt_limit: Number | None = optional("In characters.")
+    most_inputs: Number | None = optional("Images in one edit, with the mask.")
     options: dict[str, Names] = optional("Each option's values. The first is its default.")
     workflow: dict[str, Any] = optional("A ComfyUI workflow in the API format.")
-    bindings: dict[_Role, Names] = optional("Overrides the guessed inputs, each NODE.INPUT.")
+    bindings: dict[_Role, Names] = optional("Overrides the inputs that were guessed.")
 
 
 def _record(model: MediaModel) -> Record:
@@ -130,7 +149,7 @@ def _engine_for(before: MediaModel | None, body: ModelChanges) -> engines.Engine
 
 def _apply(body: ModelChanges, model: MediaModel) -> None:
     given, earlier_workflow = body.given(), model.workflow
-    bindings = given.pop("bindings", {})
+    given.pop("bindings", None)
     given.pop("secret", None)
     if "sizes" in given:
         given["sizes"] = choices.parse_sizes(" ".join(body.sizes))
@@ -142,7 +161,7 @@ def _apply(body: ModelChanges, model: MediaModel) -> None:
         setattr(model, column, value)
     if model.workflow != earlier_workflow:
         model.bindings = workflow_roles.guess(workflows.of(model))
-    model.bindings = {role: to for role, to in (model.bindings | bindings).items() if to}
+    model.url = model.url.strip()
 
 
 def _new_secret(before: MediaModel | None, model: MediaModel, secret: str) -> str:
@@ -151,12 +170,27 @@ def _new_secret(before: MediaModel | None, model: MediaModel, secret: str) -> st
     return "" if kept and crypto.decrypt(kept) == secret else secret
 
 
-def _save(actor: Actor, model_id: str, body: ModelChanges) -> Record:
+def _before_and_after(model_id: str, body: ModelChanges) -> tuple[MediaModel | None, MediaModel]:
     before = _stored(model_id)
     engine = _engine_for(before, body)
-    model = deepcopy(before) if before else MediaModel(id=model_id, output=engine.outputs[0])
+    model = (
+        deepcopy(before)
+        if before
+        else catalog.new_model(body.engine, id=model_id, output=engine.outputs[0])
+    )
     _apply(body, model)
-    model.url = model.url.strip()
+    return before, model
+
+
+def _save(actor: Actor, model_id: str, body: ModelChanges, read: MediaModel | None) -> Record:
+    """`read` is the same model, if its schema has just been read."""
+    before, model = _before_and_after(model_id, body)
+    if read:
+        model.remote_schema, model.bindings = read.remote_schema, read.bindings
+    bindings = model.bindings | body.given().get("bindings", {})
+    if strange := bindings.keys() - hosted_setup.roles_of(model):
+        raise Refusal(f"This model's engine has no role {min(strange)}.", field="bindings")
+    model.bindings = {role: to for role, to in bindings.items() if to}
     secret = _new_secret(before, model, (body.secret or "").strip())
     workflow = model.workflow
     # A workflow that is sent keeps its keys, so only one that is not can lose them.
@@ -173,8 +207,13 @@ def _save(actor: Actor, model_id: str, body: ModelChanges) -> Record:
 
 @router.put("/models/{id}", response=ModelSaved)
 def put_model(request: Request, id: str, body: ModelChanges, dry_run: bool = False) -> Record:
-    """Adds or changes a model, without calling its engine. A field that is left out stays."""
-    return write(lambda: _save(request.actor, id, body), dry_run, _able_to_generate())
+    """Adds or changes a model, and reads a hosted one's inputs. A field that is left out stays."""
+    # Before the write, whose lock a slow service must not hold.
+    draft, unread = _before_and_after(id, body)[1], ""
+    if read := hosted_setup.lacks_schema(draft) and draft:
+        unread = hosted_setup.read_schema(request.actor, draft, (body.secret or "").strip())
+    saving = partial(_save, request.actor, id, body, read or None)
+    return write(saving, dry_run, _able_to_generate()) | {"warning": unread}
 
 
 @router.delete("/models/{id}", response=Outcome)

@@ -31,6 +31,7 @@ class Settings(BaseModel):
     keep_outputs_days: int | None
     keep_inputs_days: int | None
     storage_quota_mb: int | None
+    input_hosts: list[str]
     credit_value: float | None
     currency: str
 
@@ -50,6 +51,7 @@ class SettingChanges(Input):
     keep_outputs_days: Number | None = optional("Older ones are deleted within minutes.")
     keep_inputs_days: Number | None = optional("Older ones are deleted within minutes.")
     storage_quota_mb: Number | None = optional("For each person.")
+    input_hosts: Names = optional("The hosts from which a generation's input may be fetched.")
     credit_value: float | None = optional("What one credit is worth.")
     currency: str = optional("Three letters, such as USD.")
 

@@ -3,7 +3,7 @@
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
 from studio.builtin.arguments import Arguments
-from studio.builtin.declaration import FLAG, NUMBER, TEXT, list_of, record, tool, untyped
+from studio.builtin.declaration import DECIMAL, FLAG, NUMBER, TEXT, list_of, record, tool, untyped
 from studio.core.database import in_thread
 from studio.generations import catalog
 from studio.generations.media.limits import MAX_INPUT_BYTES, MAX_PIXELS
@@ -14,11 +14,12 @@ _OPTION = record(
     name=TEXT,
     description=TEXT,
     type=TEXT,
-    minimum=NUMBER,
-    maximum=NUMBER,
+    minimum=DECIMAL,
+    maximum=DECIMAL,
     choices=list_of(TEXT),
     default=untyped("Of the option's type."),
 )
+_INPUT = {"name": TEXT, "description": TEXT, "required": FLAG, "most": NUMBER}
 _MODEL = record(
     id=TEXT,
     name=TEXT,
@@ -31,6 +32,8 @@ _MODEL = record(
     promptRequired=FLAG,
     inputRequired=FLAG,
     inputAccepted=FLAG,
+    inputs=list_of(record(**_INPUT)),
+    maxCount=NUMBER,
     aspectRatios=list_of(TEXT),
     options=list_of(_OPTION),
     limits=record(promptCharacters=NUMBER, seconds=NUMBER, inputBytes=NUMBER, inputPixels=NUMBER),
@@ -41,7 +44,7 @@ _ENGINE_DOWN = "Its engine is down, so a generation would fail. Use another mode
 def _describe(listing: catalog.Listing) -> Json:
     model, spec = listing.model, listing.spec
     limits = {"promptCharacters": spec.prompt_limit, "seconds": model.time_limit}
-    if spec.input != "none":
+    if spec.inputs:
         limits |= {"inputBytes": MAX_INPUT_BYTES, "inputPixels": MAX_PIXELS}
     return {
         "id": model.pk,
@@ -53,8 +56,10 @@ def _describe(listing: catalog.Listing) -> Json:
         **({"unavailableBecause": _ENGINE_DOWN} if listing.outage else {}),
         "prompt": spec.prompt or "Not used, except as a label.",
         "promptRequired": bool(spec.prompt),
-        "inputRequired": spec.input == "required",
-        "inputAccepted": spec.input != "none",
+        "inputRequired": any(each.required for each in spec.inputs),
+        "inputAccepted": bool(spec.inputs),
+        "inputs": [{name: getattr(each, name) for name in _INPUT} for each in spec.inputs],
+        "maxCount": spec.most_outputs,
         "aspectRatios": spec.aspect_ratios,
         "options": [option.describe() for option in spec.options],
         "limits": limits,
@@ -67,8 +72,8 @@ def _describe(listing: catalog.Listing) -> Json:
     "read",
     title="List models",
     summary="See the models and their prices",
-    description="List the models you can generate with: each one's id, price in credits, what its "
-    "prompt is, whether it needs or accepts an input image, and its options, aspect ratios and "
+    description="List the models you can generate with: each one's id, price in credits for one "
+    "output, what its prompt is, the inputs it takes in order, and its options, aspect ratios and "
     "limits. Call this before generate.",
     result={"models": list_of(_MODEL)},
 )

@@ -25,6 +25,8 @@ def _trimmed(value: object) -> object:
 
 
 Number = Annotated[int, BeforeValidator(_not_boolean)]
+# An assistant may send text like "2027" as a number.
+Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 Id = Annotated[UUID, BeforeValidator(_trimmed)]
 GenerationId = Annotated[Id, Field(description="The generationId that generate returned.")]
 

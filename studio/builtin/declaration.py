@@ -24,16 +24,15 @@ def _annotations(title: str, category: Category) -> Json:
 
 
 @cache
-def _result_maker(structured: bool) -> Callable[[Any], Json]:
+def _result_maker(structured: bool) -> Callable[..., Json]:
     # Imported late, since a command loads the tools, calls none, and has no use for the SDK.
     from studio.access.wire_format import PlainSuccess, call_result, text_block
 
-    def facts_and_images(blocks: list[Json]) -> Json:
-        # With no structured part, since some clients drop an image that comes beside one.
-        facts, *images = blocks
-        return call_result([text_block(orjson.dumps(facts).decode()), *images])
+    def unstructured(facts: Json, *blocks: Json) -> Json:
+        # Some clients drop an image that comes beside a structured part.
+        return call_result([text_block(orjson.dumps(facts).decode()), *blocks])
 
-    return PlainSuccess if structured else facts_and_images
+    return PlainSuccess if structured else unstructured
 
 
 def tool(
@@ -48,12 +47,14 @@ def tool(
     spends_credits: bool = False,
     may_wait: bool = False,
     price_of: Callable[[ToolCall, Any], int | None] | None = None,
+    page: str = "",
 ) -> Callable[[Function], ToolSpec]:
     """Makes a tool that takes its name, and the type of its `arguments`, from a function.
 
     `result` has every property that the result can have, since typed clients drop the rest.
-    With None, the function returns its facts and then any image blocks. `price_of` is for a
-    tool whose price depends on its arguments, and is as `ToolSpec.quote`.
+    With None, it has no structured part. The function returns its facts, or a list of them and
+    other blocks. `price_of` is for a tool whose price depends on its arguments, and is as
+    `ToolSpec.quote`. `page` is the URI of the MCP App that shows its result.
     """
 
     def declare(function: Function) -> ToolSpec:
@@ -61,7 +62,8 @@ def tool(
 
         async def handle(call: ToolCall, sent: Json) -> Json:
             returned = await function(call, arguments.read(sent))
-            return _result_maker(result is not None)(returned)
+            parts = returned if isinstance(returned, list) else [returned]
+            return _result_maker(result is not None)(*parts)
 
         def quote(call: ToolCall, sent: Json) -> int | None:
             valid = arguments.read(sent)
@@ -74,6 +76,7 @@ def tool(
             "inputSchema": arguments.flat_schema(),
             "annotations": _annotations(title, category),
             **({} if result is None else {"outputSchema": record(**result)}),
+            **({"_meta": {"ui": {"resourceUri": page}}} if page else {}),
         }
         return ToolSpec(
             scope=scope,
@@ -92,6 +95,7 @@ def tool(
 
 
 TEXT, NUMBER, FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
+DECIMAL = {"type": "number"}
 
 
 def untyped(description: str) -> Json:

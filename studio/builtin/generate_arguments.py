@@ -4,16 +4,21 @@ from typing import Annotated, Any
 from uuid import UUID
 
 import orjson
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, field_validator
 
 from studio.access.tool_spec import Json
-from studio.builtin.arguments import Arguments, Id, Number
+from studio.builtin import generate_inputs
+from studio.builtin.arguments import Arguments, Id, Number, Text
 from studio.builtin.declaration import NUMBER, TEXT, list_of, record
+from studio.builtin.generate_inputs import Entry, Output
 from studio.builtin.result_tools import Wait
 from studio.errors import quoted
 from studio.generations import create
+from studio.generations.inputs import UPLOAD
+from studio.generations.specs import MOST_INPUTS, MOST_OUTPUTS, Order
 
-_UPLOAD = "upload"
+# With room for a client that pads the list with nulls.
+_MOST_ENTRIES = 2 * MOST_INPUTS
 # A strict schema closes an object to names that it does not list, so the rest go in this list.
 _OTHERS = "others"
 _OPTIONS_SCHEMA: Json = record(
@@ -52,24 +57,18 @@ def _options_by_name(value: object) -> object:
     return merged
 
 
-def _input(entry: object) -> str:
-    """Returns "upload", or a generation's id in its usual spelling."""
-    text = entry.strip().lower() if isinstance(entry, str) else ""
-    try:
-        return text if text == _UPLOAD else str(UUID(text))
-    except ValueError:
-        raise ValueError(
-            f'an entry is a generationId, or "{_UPLOAD}" for a file, not {quoted(entry)}'
-        ) from None
-
-
-def _inputs(value: object) -> list[str]:
+def _inputs(value: object) -> list[Entry]:
     if isinstance(value, str) and value.lstrip().startswith("["):
-        value = _from_json(value, f'a list, like ["{_UPLOAD}"]')
-    entries = list(filter(_is_given, value if isinstance(value, list) else [value]))
-    if len(entries) > 1:
-        raise ValueError("a model takes at most one input")
-    return list(map(_input, entries))
+        value = _from_json(value, f'a list, like ["{UPLOAD}"]')
+    sent = value if isinstance(value, list) else [value]
+    if len(sent) > _MOST_ENTRIES:
+        raise ValueError(f"no model takes more than {MOST_INPUTS} inputs")
+    # Blanks around a single entry are a client's padding, and skip nothing.
+    given = list(filter(_is_given, sent))
+    entries = list(map(generate_inputs.parse, sent if len(given) > 1 else given))
+    while entries and entries[-1] is None:
+        entries.pop()
+    return entries
 
 
 class GenerateArguments(Arguments):
@@ -82,18 +81,21 @@ class GenerateArguments(Arguments):
         "go in others.",
         json_schema_extra=_OPTIONS_SCHEMA,
     )
-    inputs: Annotated[list[str], BeforeValidator(_inputs)] = Field(
-        default_factory=list,
-        description='The image to edit or work from, if the model has inputAccepted: ["upload"] '
-        "for the user's own photo or file, or a list of one earlier generationId.",
+    inputs: Annotated[list[Entry], PlainValidator(_inputs, json_schema_input_type=list[str])] = (
+        Field(
+            default_factory=list,
+            description="Files for the model's inputs, in its order. Each is "
+            '"upload" for the user\'s own photo or file, an earlier generationId (ID:2 for its '
+            'second output), an https URL, or "none" to skip one.',
+        )
     )
+    count: Number = Field(1, ge=1, le=MOST_OUTPUTS, description="Variations to make, each priced.")
+    title: Text = Field("", description="A short name to find it by. It names its files too.")
     input_generation_id: Id | None = Field(
         None, description="The same as a generationId in inputs."
     )
     max_credits: Number | None = Field(None, ge=0, description="Refuse if the price is higher.")
-    idempotency_key: Annotated[
-        str, BeforeValidator(lambda value: str(value) if type(value) is int else value)
-    ] = Field(
+    idempotency_key: Text = Field(
         "",
         max_length=200,
         description="Any unique text. A repeat with the same arguments returns the first "
@@ -104,19 +106,17 @@ class GenerateArguments(Arguments):
     @field_validator("input_generation_id")
     @classmethod
     def _agrees_with_inputs(cls, source: UUID, info: ValidationInfo) -> UUID:
-        if info.data.get("inputs") not in (None, [], [str(source)]):
+        if info.data.get("inputs") not in (None, [], [Output(source)]):
             raise ValueError("inputs names another image, so give only one of the two")
         return source
 
     @property
-    def will_upload(self) -> bool:
-        return _UPLOAD in self.inputs
+    def entries(self) -> list[Entry]:
+        """The inputs, whichever argument named them."""
+        return [Output(self.input_generation_id)] if self.input_generation_id else self.inputs
 
-    @property
-    def source_id(self) -> UUID | None:
-        """The generation whose output is the input, whichever argument named it."""
-        named = self.inputs and not self.will_upload
-        return UUID(self.inputs[0]) if named else self.input_generation_id
+    def order(self) -> Order:
+        return Order(self.prompt, self.aspect_ratio, self.options, self.count, title=self.title)
 
     def digest(self) -> str:
         """Covers what is made, and so not `wait`.
@@ -124,8 +124,12 @@ class GenerateArguments(Arguments):
         Digests are stored, so an argument that is added later may count only when it is given.
         """
         request = self.model_dump(include={"model_id", "prompt", "aspect_ratio", "max_credits"})
-        request["input_generation_id"] = self.source_id
-        if self.will_upload:
-            request["inputs"] = self.inputs
+        request |= self.model_dump(include={"count", "title"}, exclude_defaults=True)
+        request["input_generation_id"] = None
+        match self.entries:
+            case [Output(source, 1)]:
+                request["input_generation_id"] = source
+            case [_, *_]:
+                request["inputs"] = self.entries
         options = {name: str(value) for name, value in self.options.items() if _is_given(value)}
         return create.digest_of(request, options)

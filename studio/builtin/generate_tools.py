@@ -1,53 +1,51 @@
 """The tools that start, feed and cancel generations."""
 
+import asyncio
 import base64
 import re
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
-from uuid import UUID
+from pathlib import Path
 
 from pydantic import Field
 
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
-from studio.builtin import result_tools, signed_links
+from studio.builtin import (
+    app_page,
+    generate_inputs,
+    lookups,
+    output_blocks,
+    result_tools,
+    signed_links,
+)
 from studio.builtin.arguments import OneGeneration
-from studio.builtin.declaration import FLAG, NUMBER, TEXT, tool
+from studio.builtin.declaration import FLAG, NUMBER, TEXT, list_of, tool
 from studio.builtin.generate_arguments import GenerateArguments
-from studio.core.database import write_in_thread
+from studio.builtin.generate_inputs import Output, Url
+from studio.core.database import in_thread, write_in_thread
 from studio.errors import Refusal
-from studio.generations import catalog, create, files, finish, queries
+from studio.generations import catalog, create, files, finish, queries, uploads
 from studio.generations.media.limits import INPUT_FORMATS
 from studio.generations.models import Generation, Status
-from studio.generations.specs import Order
+from studio.ledger import holds
 from studio.ledger.budgets import BudgetSpent
 from studio.ledger.holds import TooFewCredits
 from studio.scopes import GENERATE
 
 _PIECE = 2**16
+# How long a cancel waits to hear whether a hosted engine has stopped.
+_STOP_SECONDS = 5
+_OUTCOME_SCHEMA = result_tools.AFTER_WAIT_SCHEMA | {"awaitedInputs": list_of(TEXT)}
 _LOOKS_LIKE_A_PATH = re.compile(r"\s*(?:[~.]|[A-Za-z]:\\|\w+://)|[^,]{1,500}\.\w{3,4}\s*\Z")
-
-
-def _to_act_on(call: ToolCall, generation_id: UUID) -> Generation:
-    """Finds a generation. Without get_generation, a credential knows only those that it created."""
-    generation = queries.find(call.principal.owner_id, generation_id)
-    own = generation.credential_id == call.principal.credential_id
-    if not (own or call.may_use("get_generation")):
-        raise queries.NotFound
-    call.log.about(generation.pk, generation.model_id)
-    return generation
 
 
 def _buyer(call: ToolCall, arguments: GenerateArguments) -> create.Buyer:
     return create.Buyer(
         call.principal, arguments.max_credits, arguments.idempotency_key, arguments.digest()
     )
-
-
-def _as_order(arguments: GenerateArguments) -> Order:
-    return Order(arguments.prompt, arguments.aspect_ratio, arguments.options)
 
 
 @contextmanager
@@ -73,23 +71,22 @@ def _price_of(call: ToolCall, arguments: GenerateArguments) -> int | None:
         if create.earlier_result(buyer := _buyer(call, arguments)):
             return None
         listing = catalog.find(arguments.model_id, call.principal)
-        return create.checked(buyer, listing, _as_order(arguments))[1]
+        price = create.checked(buyer, listing, arguments.order(), arguments.entries)[1]
+        generate_inputs.require_fetchable(call, generate_inputs.urls_in(arguments.entries))
+        return price
 
 
-def _order(call: ToolCall, arguments: GenerateArguments) -> Generation:
-    buyer, order = _buyer(call, arguments), _as_order(arguments)
-    if earlier := create.earlier_result(buyer):
-        return earlier
-    listing = catalog.find(arguments.model_id, call.principal)
-    if call.highest_price is not None and listing.model.credits > call.highest_price:
-        raise Refusal("The price has just risen, so nothing ran. Make the same call again.")
-    if source := arguments.source_id:
-        image = create.output_as_input(_to_act_on(call, source))
-        generation = create.start(buyer, listing, order, image)
-    else:
-        generation = create.start(buyer, listing, order, will_upload=arguments.will_upload)
-    call.log.credits = generation.credits
-    return generation
+def _order(call: ToolCall, arguments: GenerateArguments, fetched: Mapping[Url, Path]) -> Generation:
+    buyer = _buyer(call, arguments)
+    if not (generation := create.earlier_result(buyer)):
+        listing = catalog.find(arguments.model_id, call.principal)
+        price = listing.model.credits * arguments.count
+        if call.highest_price is not None and price > call.highest_price:
+            raise Refusal("The price has just risen, so nothing ran. Make the same call again.")
+        sources = [generate_inputs.source_of(call, fetched, each) for each in arguments.entries]
+        generation = create.start(buyer, listing, arguments.order(), sources)
+        call.log.credits = generation.credits
+    return queries.with_files(generation)
 
 
 @asynccontextmanager
@@ -100,14 +97,30 @@ async def _turn_to_decode(call: ToolCall, tool_name: str) -> AsyncIterator[None]
         yield
 
 
-async def _outcome(call: ToolCall, generation: Generation, wait: bool) -> Json:
-    waitable = generation.status != Status.RESERVED and not generation.deleted
-    if wait and waitable and call.may_use("wait_generation"):
+async def _outcome(
+    call: ToolCall, generation: Generation, wait: bool, **more: object
+) -> list[Json]:
+    """Returns the facts and, after a wait, the blocks that show what the caller may download."""
+    reserved = generation.status == Status.RESERVED
+    if wait and not (reserved or generation.deleted) and call.may_use("wait_generation"):
         # A wait for its approval counts, or the two together would outlast the client's patience.
         waited = time.time() - call.log.started if call.approved_by else 0
-        return await result_tools.wait(call, generation, max(0, result_tools.DEFAULT_WAIT - waited))
+        seconds = max(0, result_tools.DEFAULT_WAIT - waited)
+        ended = await result_tools.after_waiting(call, generation, seconds, "wait_generation")
+        facts, blocks = more | result_tools.waited_state(call, ended), []
+        # The work is paid for, so its id must arrive even if its preview cannot be read.
+        with suppress(files.StorageUnavailable):
+            blocks = await asyncio.to_thread(list, output_blocks.of(call, ended, facts))
+        return [facts, *blocks]
     started = {"generationId": str(generation.pk), "status": generation.status}
-    return started | result_tools.seed_of(generation)
+    awaited = {"awaitedInputs": list(generation.awaited_inputs)} if reserved else {}
+    return [
+        started
+        | result_tools.seed_of(generation)
+        | result_tools.page_of(call, generation)
+        | awaited
+        | more
+    ]
 
 
 @tool(
@@ -117,30 +130,38 @@ async def _outcome(call: ToolCall, generation: Generation, wait: bool) -> Json:
     title="Generate",
     summary="Start work, spending credits",
     description="Start a generation and return its generationId. Its price in credits is held now, "
-    "spent if it completes and refunded otherwise. To edit the user's photo or file, pass inputs: "
-    '["upload"], or the model may draw from the prompt alone. If uploadRequired is true, it waits '
-    "up to an hour for an input image: PUT the file's bytes to uploadUrl, have the user open "
-    "uploadUrl, or call upload_input. Then follow it with wait_generation.",
-    result=result_tools.AFTER_WAIT_SCHEMA | signed_links.UPLOAD_SCHEMA | {"uploadRequired": FLAG},
+    "spent for each output delivered, and refunded otherwise. To edit the user's photo or file, "
+    'pass inputs: ["upload"], or the model may draw from the prompt alone. If uploadRequired is '
+    "true, it waits up to an hour for its awaitedInputs: PUT each file's bytes to uploadUrl (add "
+    "&input=NAME if several), have the user open uploadUrl, or call upload_input. Then follow it "
+    "with wait_generation.",
+    result=_OUTCOME_SCHEMA | signed_links.UPLOAD_SCHEMA | {"uploadRequired": FLAG},
     spends_credits=True,
     price_of=_price_of,
     may_wait=True,
+    page=app_page.URI,
 )
-async def generate(call: ToolCall, arguments: GenerateArguments) -> Json:
-    work = partial(_explaining(call)(_order), call, arguments)
-    async with _turn_to_decode(call, "generate") if arguments.source_id else nullcontext():
+async def generate(call: ToolCall, arguments: GenerateArguments) -> list[Json]:
+    urls = generate_inputs.urls_in(arguments.entries)
+    fetched: Mapping[Url, Path] = {}
+    async with AsyncExitStack() as stack:
+        # Nothing is fetched for a repeat, or for an order that would be refused anyway.
+        if urls and await in_thread(partial(_price_of, call, arguments)) is not None:
+            fetched = await stack.enter_async_context(generate_inputs.fetched(call, urls))
+        if any(isinstance(entry, Output | Url) for entry in arguments.entries):
+            await stack.enter_async_context(_turn_to_decode(call, "generate"))
+        work = partial(_explaining(call)(_order), call, arguments, fetched)
         generation = await write_in_thread(work, call.principal.owner_id)
     call.log.about(generation.pk, generation.model_id)
     reserved = generation.status == Status.RESERVED
-    return (
-        await _outcome(call, generation, arguments.wait)
-        | {"credits": generation.credits, "uploadRequired": reserved}
-        | (signed_links.upload(call, generation) if reserved else {})
-    )
+    more = {"credits": generation.credits, "uploadRequired": reserved}
+    more |= signed_links.upload(call, generation) if reserved else {}
+    return await _outcome(call, generation, arguments.wait, **more)
 
 
 class UploadArguments(OneGeneration):
-    image_base64: str = Field(description="The image file as base64, plain or as a data URL.")
+    image_base64: str = Field(description="The file as base64, plain or as a data URL.")
+    input: str = Field("", description="Which of awaitedInputs it is, if there are several.")
     content_type: str = Field("", description="Optional: the type is judged from the bytes.")
     wait: result_tools.Wait = False
 
@@ -170,8 +191,8 @@ def _decoded(text: str) -> Iterator[bytes]:
 
 
 def _upload(call: ToolCall, arguments: UploadArguments) -> Generation:
-    generation = _to_act_on(call, arguments.generation_id)
-    create.attach_input(call.principal, generation, _decoded(arguments.image_base64))
+    generation = lookups.to_act_on(call, arguments.generation_id)
+    uploads.attach(call.principal, generation, _decoded(arguments.image_base64), arguments.input)
     # Or it would stay in memory for as long as the call waits.
     arguments.image_base64 = ""
     return generation
@@ -181,29 +202,25 @@ def _upload(call: ToolCall, arguments: UploadArguments) -> Generation:
     GENERATE,
     "generation",
     "write",
-    title="Upload an input image",
-    summary="Send an image to work on",
-    description=f"Give a reserved generation its input image ({INPUT_FORMATS}), which starts it. "
-    "Use this for small images whose bytes you have. For a file on disk or a large image, use the "
-    "uploadUrl that generate returned.",
-    result=result_tools.AFTER_WAIT_SCHEMA,
+    title="Upload an input",
+    summary="Send a file to work on",
+    description=f"Give a reserved generation an input: an image ({INPUT_FORMATS}) or audio. The "
+    "last one starts it. Use this for small files whose bytes you have. For a file on disk or a "
+    "large one, use the uploadUrl that generate returned.",
+    result=_OUTCOME_SCHEMA,
     may_wait=True,
 )
-async def upload_input(call: ToolCall, arguments: UploadArguments) -> Json:
+async def upload_input(call: ToolCall, arguments: UploadArguments) -> list[Json]:
     owner_id = call.principal.owner_id
     async with _turn_to_decode(call, "upload_input"):
         generation = await write_in_thread(lambda: _upload(call, arguments), owner_id)
     return await _outcome(call, generation, arguments.wait)
 
 
-def _cancel(call: ToolCall, arguments: OneGeneration) -> Json:
-    generation = _to_act_on(call, arguments.generation_id)
+def _cancel(call: ToolCall, arguments: OneGeneration) -> Generation:
+    generation = lookups.to_act_on(call, arguments.generation_id)
     finish.cancel(call.principal, generation)
-    return {
-        "generationId": str(generation.pk),
-        "status": generation.status,
-        "creditsRefunded": 0 if generation.status == Status.COMPLETED else generation.credits,
-    }
+    return generation
 
 
 @tool(
@@ -214,8 +231,17 @@ def _cancel(call: ToolCall, arguments: OneGeneration) -> Json:
     summary="Stop unfinished work",
     description="Cancel an unfinished generation and refund its credits. It is safe to repeat: one "
     "that has ended keeps its status, and creditsRefunded is all that was ever refunded for it. "
-    "Work that a remote engine has begun and cannot stop is not cancelled.",
+    "Work that a remote engine has begun and cannot stop is not cancelled. If it is still "
+    "processing, its engine was asked to stop, and it is refunded only if that does.",
     result={"generationId": TEXT, "status": TEXT, "creditsRefunded": NUMBER},
+    may_wait=True,
 )
 async def cancel_generation(call: ToolCall, arguments: OneGeneration) -> Json:
-    return await write_in_thread(lambda: _cancel(call, arguments), call.principal.owner_id)
+    asked = await write_in_thread(lambda: _cancel(call, arguments), call.principal.owner_id)
+    generation = await result_tools.after_waiting(call, asked, _STOP_SECONDS, "cancel_generation")
+    refunded = await in_thread(partial(holds.refunded, generation.pk))
+    return {
+        "generationId": str(generation.pk),
+        "status": generation.status,
+        "creditsRefunded": refunded,
+    }

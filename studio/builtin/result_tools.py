@@ -1,30 +1,29 @@
 """The tools that follow generations and fetch what they made."""
 
 import asyncio
-import base64
 from contextlib import suppress
+from datetime import UTC, date, datetime, time
 from functools import partial
 from typing import Annotated, Literal
 
-import filetype
 from django.db.models.functions import Left
 from pydantic import BeforeValidator, Field
 
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
-from studio.builtin import signed_links
-from studio.builtin.arguments import Arguments, Id, Number, OneGeneration
+from studio.builtin import lookups, output_blocks, signed_links
+from studio.builtin.arguments import Arguments, Id, Number, OneGeneration, Text
 from studio.builtin.declaration import FLAG, NUMBER, TEXT, TEXT_OR_NULL, list_of, record, tool
 from studio.core.database import in_thread
 from studio.errors import Refusal
-from studio.generations import create, files, queries, watcher
+from studio.generations import outputs, queries, watcher
 from studio.generations.models import UNFINISHED, Generation
+from studio.generations.queries import OPENING
 from studio.scopes import READ
 
 # Under the 60 seconds after which most clients give up.
 DEFAULT_WAIT = 45
 _PROGRESS_EVERY = 10
-_SHORT_PROMPT = 200
 
 Wait = Annotated[bool, Field(description=f"Wait up to {DEFAULT_WAIT} seconds for the result.")]
 
@@ -36,16 +35,12 @@ _SUMMARY = {
     "createdAt": TEXT,
     "progress": NUMBER,
     "error": TEXT_OR_NULL,
+    "title": TEXT,
     "seed": NUMBER,
+    "pageUrl": TEXT,
 }
 _CUT_PROMPT = {"prompt": TEXT, "promptTruncated": FLAG}
 AFTER_WAIT_SCHEMA = _SUMMARY | signed_links.DOWNLOAD_SCHEMA | {"timedOut": FLAG}
-
-
-def _find(call: ToolCall, arguments: OneGeneration) -> Generation:
-    generation = queries.find(call.principal.owner_id, arguments.generation_id)
-    call.log.about(generation.pk, generation.model_id)
-    return generation
 
 
 def seed_of(generation: Generation) -> Json:
@@ -58,7 +53,11 @@ def seed_of(generation: Generation) -> Json:
     return {}
 
 
-def _summary(generation: Generation) -> Json:
+def page_of(call: ToolCall, generation: Generation) -> Json:
+    return {"pageUrl": call.base_url + generation.get_absolute_url()}
+
+
+def _summary(call: ToolCall, generation: Generation) -> Json:
     return {
         "generationId": str(generation.pk),
         "status": generation.status,
@@ -67,16 +66,18 @@ def _summary(generation: Generation) -> Json:
         "createdAt": signed_links.timestamp(generation.created_at),
         "progress": generation.progress,
         "error": generation.error or None,
+        **({"title": generation.title} if generation.title else {}),
         **seed_of(generation),
+        **page_of(call, generation),
     }
 
 
 def _cut(prompt: str) -> Json:
-    return {"prompt": prompt[:_SHORT_PROMPT], "promptTruncated": len(prompt) > _SHORT_PROMPT}
+    return {"prompt": prompt[:OPENING], "promptTruncated": len(prompt) > OPENING}
 
 
 def _state(call: ToolCall, generation: Generation) -> Json:
-    return _summary(generation) | signed_links.download(call, generation)
+    return _summary(call, generation) | signed_links.download(call, generation)
 
 
 async def _follow(call: ToolCall, generation: Generation) -> None:
@@ -95,19 +96,25 @@ async def _follow(call: ToolCall, generation: Generation) -> None:
                     await watch.next_change()
 
 
-async def wait(call: ToolCall, generation: Generation, seconds: float) -> Json:
-    """Returns the state, without the prompt, once it has ended or the time is up."""
+async def after_waiting(
+    call: ToolCall, generation: Generation, seconds: float, tool_name: str
+) -> Generation:
+    """Returns it as it is once it has ended or the time is up, if that tool is still allowed."""
     if generation.unfinished and seconds:
         if call.free_request:
             await call.free_request()
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await _follow(call, generation)
-        if denial := await call.decide_again("wait_generation"):
+        if denial := await call.decide_again(tool_name):
             raise Refusal(
                 f"The wait for {generation.pk} ended. {denial.message}", reason=denial.reason
             )
         generation = await in_thread(partial(queries.find, call.principal.owner_id, generation.pk))
+    return generation
+
+
+def waited_state(call: ToolCall, generation: Generation) -> Json:
     return _state(call, generation) | {"timedOut": generation.unfinished}
 
 
@@ -118,13 +125,13 @@ async def wait(call: ToolCall, generation: Generation, seconds: float) -> Json:
     title="Get a generation",
     summary="Check on a generation",
     description="Get a generation's state right now, with its whole prompt. Its status is reserved "
-    "(waits for an input image), queued or processing, then completed, failed (see error) or "
+    "(waits for an input), queued or processing, then completed, failed (see error) or "
     "cancelled. progress runs from 0 to 100. To wait for the end, use wait_generation instead of "
     "polling.",
     result=_SUMMARY | signed_links.DOWNLOAD_SCHEMA | {"prompt": TEXT},
 )
 async def get_generation(call: ToolCall, arguments: OneGeneration) -> Json:
-    generation = await in_thread(partial(_find, call, arguments))
+    generation = await in_thread(partial(lookups.to_read, call, arguments.generation_id))
     return _state(call, generation) | {"prompt": generation.prompt}
 
 
@@ -140,25 +147,21 @@ class WaitArguments(OneGeneration):
     summary="Wait until one finishes",
     description="Wait until a generation is completed, failed or cancelled, and return its state. "
     "If timedOut is true it is still under way: call this again rather than generate again. "
-    "A reserved generation does not start until it has its input image.",
+    "A reserved generation does not start until it has its inputs.",
     result=AFTER_WAIT_SCHEMA | _CUT_PROMPT,
     may_wait=True,
 )
 async def wait_generation(call: ToolCall, arguments: WaitArguments) -> Json:
-    generation = await in_thread(partial(_find, call, arguments))
-    return await wait(call, generation, arguments.timeout_seconds) | _cut(generation.prompt)
+    generation = await in_thread(partial(lookups.to_read, call, arguments.generation_id))
+    generation = await after_waiting(call, generation, arguments.timeout_seconds, "wait_generation")
+    return waited_state(call, generation) | _cut(generation.prompt)
 
 
 def _download(call: ToolCall, arguments: OneGeneration) -> list[Json]:
-    generation = _find(call, arguments)
-    create.require_output(generation)
-    facts = {"generationId": str(generation.pk), "outputBytes": generation.output_bytes}
-    blocks = [facts | signed_links.download(call, generation)]
-    if generation.preview_file:
-        preview = b"".join(files.chunks(generation.preview_file))
-        data = base64.b64encode(preview).decode()
-        blocks.append({"type": "image", "data": data, "mimeType": filetype.guess_mime(preview)})
-    return blocks
+    generation = lookups.to_read(call, arguments.generation_id)
+    facts = {"generationId": str(generation.pk), "outputBytes": outputs.find(generation).size}
+    facts |= signed_links.download(call, generation) | page_of(call, generation)
+    return [facts, *output_blocks.of(call, generation, facts)]
 
 
 @tool(
@@ -167,15 +170,34 @@ def _download(call: ToolCall, arguments: OneGeneration) -> list[Json]:
     "read",
     title="Download an output",
     summary="Fetch a finished file",
-    description="Get a link to a completed generation's file and, for an image, a small preview to "
-    "look at. outputUrl needs no sign-in and lasts 15 minutes. Give it to the user, or fetch it.",
+    description="Get links to a completed generation's files, and small previews to look at. Each "
+    "url needs no sign-in and lasts 15 minutes. Give it to the user, or fetch it. pageUrl lasts.",
     result=None,
 )
 async def download_output(call: ToolCall, arguments: OneGeneration) -> list[Json]:
     return await in_thread(lambda: _download(call, arguments))
 
 
+def _moment(time_of_day: time, value: object) -> datetime:
+    """Reads a time, or a day at that time of day. Without an offset it is in UTC."""
+    text = str(value).strip()
+    with suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), time_of_day, UTC)
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    raise ValueError("expected a day like 2027-01-31, or a time like 2027-01-31T09:00:00Z")
+
+
 class ListArguments(Arguments):
+    query: Text = Field("", description="Words that the title or the prompt must have.")
+    model_id: str = Field("", max_length=100, description="Only this model's.")
+    since: Annotated[datetime | None, BeforeValidator(partial(_moment, time.min))] = Field(
+        None, description="The first day or time, like 2027-01-31. UTC."
+    )
+    until: Annotated[datetime | None, BeforeValidator(partial(_moment, time.max))] = Field(
+        None, description="The last day or time."
+    )
     limit: Number = Field(20, ge=1, le=100, description="How many to return.")
     status: Annotated[
         Literal["reserved", "queued", "processing", "completed", "failed", "cancelled"] | None,
@@ -186,15 +208,22 @@ class ListArguments(Arguments):
 
 def _page(call: ToolCall, arguments: ListArguments) -> Json:
     found = queries.newest_first(call.principal.owner_id, arguments.cursor)
-    if arguments.status:
-        found = found.filter(status=arguments.status)
+    wanted = {
+        "status": arguments.status,
+        "model_id": arguments.model_id.strip().lower(),
+        "created_at__gte": arguments.since,
+        "created_at__lte": arguments.until,
+    }
+    found = found.filter(**{name: value for name, value in wanted.items() if value})
+    if arguments.query:
+        found = queries.matching(found, arguments.query, whole=call.sees("get_generation"))
     brief = found.only(
-        "status", "model_id", "credits", "created_at", "progress", "error", "options"
+        "status", "model_id", "credits", "created_at", "progress", "error", "options", "title"
     )
-    rows = list(brief.annotate(opening=Left("prompt", _SHORT_PROMPT + 1))[: arguments.limit + 1])
+    rows = list(brief.annotate(opening=Left("prompt", OPENING + 1))[: arguments.limit + 1])
     page = rows[: arguments.limit]
     return {
-        "generations": [_summary(row) | _cut(row.opening) for row in page],
+        "generations": [_summary(call, row) | _cut(row.opening) for row in page],
         "nextCursor": str(page[-1].pk) if len(rows) > len(page) else None,
     }
 
@@ -204,9 +233,9 @@ def _page(call: ToolCall, arguments: ListArguments) -> Json:
     "generation",
     "read",
     title="List generations",
-    summary="Browse all generations",
-    description="List the account's generations, newest first, with long prompts cut short. "
-    "nextCursor is null on the last page.",
+    summary="Browse and search all generations",
+    description="List or search the account's generations, newest first, with long prompts cut "
+    "short. nextCursor is null on the last page.",
     result={"generations": list_of(record(**_SUMMARY, **_CUT_PROMPT)), "nextCursor": TEXT_OR_NULL},
 )
 async def list_generations(call: ToolCall, arguments: ListArguments) -> Json:

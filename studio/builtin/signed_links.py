@@ -11,17 +11,22 @@ from studio.access import registry
 from studio.access.decision import NO_NARROWING, asking_for, decide
 from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
-from studio.builtin.declaration import TEXT
+from studio.builtin.declaration import DECIMAL, TEXT, list_of, record
 from studio.credentials.models import KeySecret
 from studio.credentials.principal import Principal, current_principal
 from studio.errors import Refusal
-from studio.generations.models import Generation
+from studio.generations.models import Generation, GenerationFile
 from studio.reasons import Reason
 
 DOWNLOAD_LIFETIME = timedelta(minutes=15)
 # Marks a link that an approved call obtained.
 _APPROVED = "approved"
-DOWNLOAD_SCHEMA = {"outputUrl": TEXT, "outputContentType": TEXT, "outputUrlExpiresAt": TEXT}
+DOWNLOAD_SCHEMA = {
+    "outputUrl": TEXT,
+    "outputContentType": TEXT,
+    "outputUrlExpiresAt": TEXT,
+    "outputs": list_of(record(url=TEXT, contentType=TEXT, seconds=DECIMAL)),
+}
 UPLOAD_SCHEMA = {"uploadUrl": TEXT, "uploadUrlExpiresAt": TEXT}
 
 
@@ -49,14 +54,22 @@ def _link(
     return f"{call.base_url}/{folder}/{generation.pk}?signature={signature}"
 
 
+def _output(link: str, file: GenerationFile) -> Json:
+    url = link if file.number == 1 else f"{link}&output={file.number}"
+    length = {} if file.seconds is None else {"seconds": file.seconds}
+    return {"url": url, "contentType": file.content_type, **length}
+
+
 def download(call: ToolCall, generation: Generation) -> Json:
-    if not (generation.output_file and call.may_use("download_output")):
+    if not (generation.outputs and call.may_use("download_output")):
         return {}
     ends = timezone.now() + DOWNLOAD_LIFETIME
+    link = _link(call, "download_output", "outputs", generation, ends)
     return {
-        "outputUrl": _link(call, "download_output", "outputs", generation, ends),
-        "outputContentType": generation.output_type,
+        "outputUrl": link,
+        "outputContentType": generation.outputs[0].content_type,
         "outputUrlExpiresAt": timestamp(ends),
+        "outputs": [_output(link, file) for file in generation.outputs],
     }
 
 

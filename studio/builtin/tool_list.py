@@ -35,14 +35,16 @@ Scope Studio generates images, audio and video. Each generation costs the user c
 
 To finish a job:
 1. Call list_models and choose a model. It says what the prompt is and which options exist.
-2. Call generate. It returns a generationId at once. Give an idempotencyKey, so that a retry is \
-not charged twice. To edit the user's own image, choose a model with inputAccepted and pass \
-inputs: ["upload"].
-3. If uploadRequired is true, send the image with upload_input or to uploadUrl. If you cannot read \
-the file, give uploadUrl to the user: it opens a file picker.
+2. Call generate. It returns a generationId at once or, with wait, the result and its previews. \
+Give an idempotencyKey, so that a retry is not charged twice, and a title to find it by. count \
+makes variations. To edit the user's own image, choose a model with inputAccepted and pass \
+inputs: ["upload"]. To work from an earlier result, pass its generationId there.
+3. If uploadRequired is true, send each of awaitedInputs with upload_input or to uploadUrl. If you \
+cannot read the files, give uploadUrl to the user: it opens a file picker.
 4. Call wait_generation until the status is completed, failed or cancelled. timedOut is no \
 failure: wait again, and do not generate again.
-5. Give the user outputUrl. It lasts 15 minutes; download_output makes a new one and shows images.
+5. Give the user each url in outputs, which lasts 15 minutes, and pageUrl, which lasts. \
+download_output makes new links and shows images. list_generations searches earlier work.
 
 Failed and cancelled generations are refunded. You see only the tools that the user allowed. If a \
 step's tool is missing, say so: the user can find every result in the Scope Studio dashboard."""

@@ -1,5 +1,6 @@
 """`studio model`."""
 
+import os
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
@@ -11,6 +12,8 @@ from studio.errors import Refusal, quoted
 if TYPE_CHECKING:
     from studio.generations.models import MediaModel
 
+_AUTHENTICATIONS = ("bearer", "api-key", "key", "basic")
+
 
 @click.group()
 def model() -> None:
@@ -19,7 +22,9 @@ def model() -> None:
 
 @model.command()
 @click.argument("id")
-@click.option("--engine", required=True, help="openai, comfyui, speech, or one that you installed.")
+@click.option(
+    "--engine", required=True, help="openai, comfyui, fal, replicate, speech, or your own."
+)
 @click.option("--url", default="", help="An OpenAI-compatible URL includes its /v1.")
 @click.option("--output", required=True, type=click.Choice(["image", "audio", "video"]))
 @click.option("--credits", required=True, type=int, help="Its price.")
@@ -30,14 +35,14 @@ def model() -> None:
 @click.option(
     "--bind",
     multiple=True,
-    metavar="ROLE=NODE.INPUT",
+    metavar="ROLE=INPUT",
     help="Overrides a guess. Repeat a role for several inputs; ROLE= binds it to none.",
 )
 @click.option("--secret-env", default="", metavar="VAR", help="The variable that holds its secret.")
 @click.option(
     "--auth",
-    type=click.Choice(["bearer", "api-key", "basic"]),
-    help="How the secret is sent.  [default: api-key if the URL has ?api-version=, else bearer]",
+    type=click.Choice(_AUTHENTICATIONS),
+    help="How the secret is sent.  [default: what is usual at that address]",
 )
 @click.option(
     "--input-image",
@@ -45,6 +50,7 @@ def model() -> None:
     help="Whether an OpenAI-compatible model edits an image.  [default: none]",
 )
 @click.option("--needs-input", is_flag=True, help="The same as --input-image required.")
+@click.option("--most-inputs", type=int, help="Images in one edit, with the mask.")
 @click.option("--sizes", default="", metavar="WxH,…", help="The first is the default.")
 @click.option(
     "--size-fields",
@@ -53,31 +59,29 @@ def model() -> None:
 )
 @click.option("--prompt-limit", type=int, help="In characters.  [default: the model's usual one]")
 @click.option("--option", multiple=True, metavar="NAME=A,B", help="The first value is the default.")
-@click.option("--concurrency", type=int, default=2, show_default=True, help="Simultaneous jobs.")
-@click.option("--time-limit", type=int, default=600, show_default=True, help="In seconds.")
+@click.option("--concurrency", type=int, help="Simultaneous jobs.  [default: 2, or 100 if hosted]")
+@click.option("--time-limit", type=int, help="In seconds.  [default: 600, or 3600 if hosted]")
 @json_option
 def add(
     workflow: BinaryIO | None,
     bind: tuple[str, ...],
     input_image: str | None,
     sizes: str,
-    size_fields: str | None,
     option: tuple[str, ...],
     as_json: bool,
     **columns: Any,
 ) -> None:
-    """Add a model and turn it on, without calling its engine."""
+    """Add a model and turn it on. Only a hosted model's service is called, for its inputs."""
     prepare()
     from studio.accounts.permissions import COMMAND_LINE
-    from studio.generations import catalog
+    from studio.generations import catalog, hosted_setup
     from studio.generations.engines import choices, workflow_roles, workflows
-    from studio.generations.models import MediaModel
 
-    columns["auth"] = columns["auth"] or ("api-key" if "?" in columns["url"] else "bearer")
+    columns["auth"] = columns["auth"] or ("api-key" if "?" in columns["url"] else None)
     if columns["needs_input"] and input_image not in (None, "required"):
         raise Refusal(f"--needs-input contradicts --input-image {input_image}.")
-    added = MediaModel(
-        size_fields=size_fields or "",
+    added = catalog.new_model(
+        columns.pop("engine"),
         sizes=choices.parse_sizes(sizes),
         options=choices.parse_options("\n".join(option)),
         **columns,
@@ -85,7 +89,9 @@ def add(
     added.input_image = input_image or added.input_image
     if workflow:
         added.workflow = workflows.read(workflow.read(workflows.LARGEST_WORKFLOW + 1))
-    bindings = workflow_roles.guess(workflows.of(added)) | _parse_bindings(bind)
+    added.bindings = workflow_roles.guess(workflows.of(added))
+    unread = hosted_setup.read_schema(COMMAND_LINE, added)
+    bindings = added.bindings | _parse_bindings(bind, hosted_setup.roles_of(added))
     added.bindings = {role: inputs for role, inputs in bindings.items() if inputs}
     catalog.save(COMMAND_LINE, added)
     problem = catalog.Listing(added).problem
@@ -101,17 +107,16 @@ def add(
         "bindings": added.bindings,
         "samples": samples,
         "problem": problem,
+        **({"warning": unread} if unread else {}),
     }
-    show(as_json, record, "\n".join(filter(None, [*lines, problem])))
+    show(as_json, record, "\n".join(filter(None, [*lines, unread, problem])))
 
 
-def _parse_bindings(given: tuple[str, ...]) -> dict[str, list[str]]:
-    from studio.generations.engines.workflow_roles import ROLES
-
+def _parse_bindings(given: tuple[str, ...], roles: tuple[str, ...]) -> dict[str, list[str]]:
     bindings: dict[str, list[str]] = {}
     for role, _, target in (binding.partition("=") for binding in given):
-        if role not in ROLES:
-            raise Refusal(f"--bind takes one of {', '.join(ROLES)}, like prompt=6.text.")
+        if role not in roles:
+            raise Refusal(f"--bind takes one of {', '.join(roles)}, like prompt=6.text.")
         inputs = bindings.setdefault(role, [])
         if target and target not in inputs:
             inputs.append(target)
@@ -156,8 +161,9 @@ def _stored(model_id: str) -> "MediaModel":
 @click.option("--url", help="Another host clears its secret, unless you give one too.")
 @click.option("--remote-model")
 @click.option("--secret-env", metavar="VAR", help="The variable that holds its secret.")
-@click.option("--auth", type=click.Choice(["bearer", "api-key", "basic"]))
+@click.option("--auth", type=click.Choice(_AUTHENTICATIONS))
 @click.option("--input-image", type=click.Choice(["none", "optional", "required"]))
+@click.option("--most-inputs", type=int)
 @click.option("--sizes", metavar="WxH,…")
 @click.option("--prompt-limit", type=int)
 @click.option("--concurrency", type=int)
@@ -166,23 +172,22 @@ def _stored(model_id: str) -> "MediaModel":
 def set_model(model_id: str, secret_env: str | None, as_json: bool, **columns: Any) -> None:
     """Change a model, or turn it on or off. Jobs that are held keep their price."""
     prepare()
-    from django.db import transaction
-
     from studio.accounts.permissions import COMMAND_LINE
-    from studio.generations import catalog
+    from studio.generations import catalog, hosted_setup
     from studio.generations.engines import choices
 
     before, changed = _stored(model_id), _stored(model_id)
     for column, value in columns.items():
         if value is not None:
             setattr(changed, column, choices.parse_sizes(value) if column == "sizes" else value)
+    if hosted_setup.lacks_schema(changed) and (
+        unread := hosted_setup.read_schema(
+            COMMAND_LINE, changed, os.environ.get(secret_env or "", "").strip()
+        )
+    ):
+        click.echo(unread, err=True)
     cleared = catalog.secrets_cleared(before, changed, secret_env or "")
-    with transaction.atomic():
-        catalog.save(COMMAND_LINE, changed, as_read=before)
-        # Afterwards, since saving under another host clears the secret.
-        if secret_env is not None:
-            changed.encrypted_secret, changed.secret_env = "", secret_env
-            catalog.save(COMMAND_LINE, changed)
+    catalog.save(COMMAND_LINE, changed, as_read=before, secret_env=secret_env)
     record = {"id": changed.pk, "credits": changed.credits, "enabled": changed.enabled}
     text = f"Saved {changed.pk}" + "".join(f", and cleared {each}" for each in cleared)
     show(as_json, record | {"cleared": cleared}, f"{text}.")

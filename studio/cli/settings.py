@@ -52,6 +52,7 @@ def show_settings(as_json: bool) -> None:
 @click.option("--keep-outputs-days", metavar="N|none", help="Older ones are deleted in minutes.")
 @click.option("--keep-inputs-days", metavar="N|none", help="Older ones are deleted in minutes.")
 @click.option("--storage-quota-mb", metavar="N|none", help="For each person.")
+@click.option("--input-hosts", metavar="HOST,…|none", help="Where an input may be fetched from.")
 @click.option("--credit-value", metavar="AMOUNT|none", help="What one credit is worth.")
 @click.option("--currency", metavar="CODE")
 @dry_run_option
@@ -62,6 +63,7 @@ def set_settings(dry_run: bool, as_json: bool, **options: Any) -> None:
     from studio.accounts.models import Policy
     from studio.accounts.permissions import COMMAND_LINE
     from studio.accounts.rules import DEFAULT_COLUMNS
+    from studio.core.fields import split_words
     from studio.credentials.models import Credential
     from studio.flows.policy_changes import change_policy
 
@@ -69,6 +71,10 @@ def set_settings(dry_run: bool, as_json: bool, **options: Any) -> None:
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() & {"keep_outputs_days", "keep_inputs_days", "storage_quota_mb"}:
         given[name] = number_or_none(given[name], f"--{name.replace('_', '-')}")
+    if "input_hosts" in given:
+        given["input_hosts"] = [
+            host for host in split_words(given["input_hosts"]) if host != "none"
+        ]
     if "credit_value" in given:
         given["credit_value"] = _money(given["credit_value"])
     policy = Policy.current()

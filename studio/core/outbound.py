@@ -1,5 +1,6 @@
 """Connections to other servers: whose certificates are trusted, and when a proxy is used."""
 
+import socket
 import ssl
 from functools import cache
 from typing import Any
@@ -9,7 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx2
 from django.conf import settings
 
-from studio.core.public_url import is_loopback
+from studio.core.public_url import Address, is_loopback, parse_address
 
 BAD_CERTIFICATE = (
     "Its certificate is not trusted, has expired or is for another name. "
@@ -48,3 +49,26 @@ def is_bad_certificate(error: BaseException | None) -> bool:
     while error and "CERTIFICATE_VERIFY_FAILED" not in str(error):
         error = error.__cause__ or error.__context__
     return error is not None
+
+
+def _is_public(address: Address | None) -> bool:
+    return address is not None and address.is_global
+
+
+def pinned_to_public(url: httpx2.URL) -> dict[str, Any] | None:
+    """Returns the arguments of a request to an https URL, or None unless its host is public.
+
+    They connect to the address that was checked, whatever the name resolves to by then.
+    """
+    try:
+        found = socket.getaddrinfo(url.host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return None
+    addresses = [parse_address(str(entry[4][0])) for entry in found]
+    if not (url.scheme == "https" and addresses and all(map(_is_public, addresses))):
+        return None
+    return {
+        "url": url.copy_with(host=str(addresses[0])),
+        "headers": {"Host": url.netloc.decode(), "Accept-Encoding": "identity"},
+        "extensions": {"sni_hostname": url.host},
+    }

@@ -5,11 +5,12 @@ import re
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 
+from studio.core import text_index
 from studio.core.crypto import digest
 from studio.core.fields import folded, split_words
 from studio.core.logs import LOOKS_RANDOM, redact
 from studio.credentials import keyformat
-from studio.credentials.models import ID_PATTERN, KeySecret
+from studio.credentials.models import ID_PATTERN, Credential, KeySecret
 from studio.dashboard.submit_once import allow_repeat
 from studio.errors import Refusal
 from studio.oauth.models import AccessToken, RefreshToken
@@ -88,4 +89,4 @@ def by_identifiers(text: str) -> Q | None:
 
 
 def by_name(text: str) -> Q:
-    return Q(folded_name__contains=folded(text))
+    return text_index.containing(Credential, "folded_name", [folded(text)])

@@ -22,7 +22,7 @@ from studio.dashboard import detours, preview_groups, times
 from studio.dashboard.forms import summary
 from studio.dashboard.middleware import lacks_second_factor
 from studio.dashboard.views import approvals
-from studio.dashboard.views.generations import gallery_query
+from studio.dashboard.views.gallery import gallery_query
 from studio.notifications import inbox
 from studio.servers.differences import made_visible
 from studio.servers.models import Auth, Server

@@ -28,6 +28,7 @@ from studio.dashboard.views import (
     credential_actions,
     credentials,
     credits,
+    gallery,
     generations,
     keys,
     links,
@@ -55,9 +56,10 @@ _credential = [
 
 _generation = [
     path("", generations.detail, name="generation"),
-    path("card/", generations.card, name="generation-card"),
+    path("card/", gallery.card, name="generation-card"),
     path("output/", generations.output, name="generation-output"),
     path("thumbnail/", generations.thumbnail, name="generation-thumbnail"),
+    path("title/", generations.rename, name="generation-title"),
     path("cancel/", generations.cancel, name="generation-cancel"),
     path("delete/", generations.delete, name="generation-delete"),
 ]
@@ -157,8 +159,9 @@ urlpatterns = [
     path("preview/compare/", preview.compare, name="preview-compare"),
     path("preview/tools/<str:tool_name>/", preview.definition, name="preview-tool"),
     path("preview/list/", preview.list_result, name="preview-list"),
-    path("generations/", generations.gallery, name="generations"),
-    path("generations/newer/", generations.newer, name="generations-newer"),
+    path("generations/", gallery.gallery, name="generations"),
+    path("generations/newer/", gallery.newer, name="generations-newer"),
+    path("generations/zip/", gallery.download_selected, name="generations-zip"),
     path("generations/new/", try_model.try_model, name="generation-new"),
     path("generations/<uuid:generation_id>/", include(_generation)),
     path("approvals/", approvals.listing, name="approvals"),

@@ -1,6 +1,7 @@
-"""Streams the stored file that a view named, with ranges and without holding a thread."""
+"""Streams the stored files that a view named, with ranges and without holding a thread."""
 
 import asyncio
+import json
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,21 @@ from starlette.datastructures import Headers
 from starlette.responses import FileResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from studio.core.stored_files import FILE_HEADER
+from studio.core.stored_files import FILE_HEADER, ZIP_HEADER, Member
+from studio.generations import archive
 
-_DROPPED = (FILE_HEADER, "content-length")
+_DROPPED = (FILE_HEADER, ZIP_HEADER, "content-length")
 
 
 class _LargeChunks(FileResponse):
     chunk_size = 2**20
 
 
-def _response(name: str, headers: dict[str, str], asked: Headers) -> Response:
+def _response(named: Headers, headers: dict[str, str], asked: Headers) -> Response:
+    if ZIP_HEADER in named:
+        members = map(Member._make, json.loads(named[ZIP_HEADER]))
+        return StreamingResponse(archive.zip_of(members), headers=headers)
+    name = named[FILE_HEADER]
     storage: Any = storages["default"]
     try:
         if isinstance(storage, FileSystemStorage):
@@ -46,5 +52,5 @@ async def serve_with_files(app: ASGIApp, scope: Scope, receive: Receive, send: S
     await app(scope, receive, send_unless_file)
     if held is not None:
         kept = {name: value for name, value in held.items() if name not in _DROPPED}
-        response = await asyncio.to_thread(_response, held[FILE_HEADER], kept, Headers(scope=scope))
+        response = await asyncio.to_thread(_response, held, kept, Headers(scope=scope))
         await response(scope, receive, send)

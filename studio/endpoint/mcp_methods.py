@@ -16,6 +16,7 @@ from studio.access.tool_call import ToolCall
 from studio.access.tool_spec import Json
 from studio.access.wire_format import SERVER_INFO, UNCACHED, shaped, shaped_call_result
 from studio.activity.models import LIST_TOOLS
+from studio.builtin import app_page
 from studio.builtin.tool_list import INSTRUCTIONS
 from studio.calls import asking, decisions, pipeline
 from studio.core.database import write_in_thread
@@ -57,6 +58,12 @@ def _allowed_tool(call: ToolCall, params: Json) -> None:
         raise Rejection(200, refusal.reason, words, code=INVALID_PARAMS) from None
 
 
+def _listed_resource(call: ToolCall, params: Json) -> None:
+    if not any(each["uri"] == params.get("uri") for each in app_page.listed(call)):
+        words = "No such resource. Other servers' resources are not forwarded."
+        raise Rejection(200, Reason.NOT_FOUND, words, code=INVALID_PARAMS)
+
+
 def _step_up(call: ToolCall, withheld: decisions.Withheld) -> Rejection:
     """Returns the rejection on which an OAuth client asks its user for the missing scope."""
     wanted = call.registry.known_scopes([*call.principal.limits.scopes, withheld.tool.scope])
@@ -70,7 +77,16 @@ def _step_up(call: ToolCall, withheld: decisions.Withheld) -> Rejection:
     )
 
 
-def _about_us(call: ToolCall) -> Json:
+def _capabilities(call: ToolCall, of_client: Json) -> Json:
+    """Our one resource is the MCP App, so only a client that can show it hears of resources."""
+    capabilities: Json = {"tools": {"listChanged": False}}
+    if app_page.EXTENSION in (of_client.get("extensions") or {}) and app_page.listed(call):
+        extensions = {app_page.EXTENSION: {"mimeTypes": [app_page.MIME_TYPE]}}
+        capabilities |= {"resources": {"listChanged": False}, "extensions": extensions}
+    return capabilities
+
+
+def _about_us(call: ToolCall, of_client: Json) -> Json:
     """Returns our capabilities, and instructions for the kinds of tool that the caller sees."""
     names = visible_names(call.registry, call.principal, call.narrowing)
     seen = [call.registry.tools[name] for name in names]
@@ -78,18 +94,20 @@ def _about_us(call: ToolCall) -> Json:
     parts = [INSTRUCTIONS] if not servers or seen[0].is_built_in else []
     parts += [_OTHER_TOOLS.format(", ".join(servers))] if servers else []
     parts += [_ASKING] if asking_tools(call.registry, call.principal, names) else []
-    return {"capabilities": {"tools": {"listChanged": False}}, "instructions": "\n\n".join(parts)}
+    return {"capabilities": _capabilities(call, of_client), "instructions": "\n\n".join(parts)}
 
 
 async def _initialize(call: ToolCall, version: str, params: Json) -> object:
     asked = params["protocolVersion"]
     agreed = asked if asked in HANDSHAKE_PROTOCOL_VERSIONS else HANDSHAKE_PROTOCOL_VERSIONS[-1]
-    result = {"protocolVersion": agreed, "serverInfo": SERVER_INFO, **_about_us(call)}
+    about = _about_us(call, params["capabilities"])
+    result = {"protocolVersion": agreed, "serverInfo": SERVER_INFO, **about}
     return shaped("initialize", version, result)
 
 
 async def _discover(call: ToolCall, version: str, params: Json) -> object:
-    result = {"supportedVersions": list(MODERN_PROTOCOL_VERSIONS), **_about_us(call), **UNCACHED}
+    about = _about_us(call, params["_meta"][CLIENT_CAPABILITIES_META_KEY])
+    result = {"supportedVersions": list(MODERN_PROTOCOL_VERSIONS), **about, **UNCACHED}
     return shaped("server/discover", version, result)
 
 
@@ -101,6 +119,18 @@ async def _list_tools(call: ToolCall, version: str, params: Json) -> object:
     call.log.uses.add(LIST_TOOLS)
     names = visible_names(call.registry, call.principal, call.narrowing)
     return orjson.Fragment(list_result(call.registry, names, version))
+
+
+async def _list_resources(call: ToolCall, version: str, params: Json) -> object:
+    return shaped("resources/list", version, {"resources": app_page.listed(call), **UNCACHED})
+
+
+async def _list_templates(call: ToolCall, version: str, params: Json) -> object:
+    return shaped("resources/templates/list", version, {"resourceTemplates": [], **UNCACHED})
+
+
+async def _read_resource(call: ToolCall, version: str, params: Json) -> object:
+    return shaped("resources/read", version, {"contents": [app_page.contents(call)], **UNCACHED})
 
 
 def _asked_client(version: str, params: Json) -> asking.Client:
@@ -125,6 +155,9 @@ METHODS = {
     "ping": Method(_any_credential, _ping),
     LIST_TOOLS: Method(_any_credential, _list_tools),
     "tools/call": Method(_allowed_tool, _call_tool),
+    "resources/list": Method(_any_credential, _list_resources),
+    "resources/templates/list": Method(_any_credential, _list_templates),
+    "resources/read": Method(_listed_resource, _read_resource),
 }
 
 

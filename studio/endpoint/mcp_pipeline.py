@@ -157,6 +157,7 @@ class Exchange:
         if version is None:
             await mcp_methods.take_notification(call, message)
             return Reply(202)
+        call.protocol = version
         method = mcp_methods.checked_method(call, version, message)
         params = message.get("params") or {}
         if call.tool and not call.tool.is_built_in:

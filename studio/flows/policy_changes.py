@@ -11,6 +11,7 @@ from studio.accounts.rules import DEFAULT_COLUMNS, in_words
 from studio.activity.events import record
 from studio.errors import Outdated, Refusal
 from studio.flows.rules import checked_rule, enforce
+from studio.generations import input_urls
 
 # The lowest and highest value of each setting that is a plain number.
 RANGES = {
@@ -31,11 +32,17 @@ def _checked(name: str, value: Any, before: Any) -> Any:
         return tuple(value) if isinstance(value, list) else value
     if name in RANGES and value is not None and not RANGES[name][0] <= value <= RANGES[name][1]:
         raise Refusal(f"{name} is from {RANGES[name][0]} to {RANGES[name][1]:,}.", field=name)
+    if name == "input_hosts":
+        return input_urls.parse_hosts(value)
     if name == "currency" and not re.fullmatch("[A-Za-z]{3}", value):
         raise Refusal("A currency is three letters, such as USD or EUR.", field=name)
     if name == "credit_value" and value is not None:
         return round(value, 6)
     return value.upper() if name == "currency" else value
+
+
+def _plainly(value: object) -> str:
+    return ", ".join(value) or "none" if isinstance(value, tuple) else str(value)
 
 
 def settings_of(policy: Policy) -> dict[str, Any]:
@@ -56,7 +63,7 @@ def change_policy(actor: Actor, as_read: Policy, **settings: object) -> bool:
         Policy.objects.update(**changes)
         words = "; ".join(
             f"{name.replace('_', ' ')} to "
-            + (in_words(_RULE_OF[name], value) if name in _RULE_OF else str(value))
+            + (in_words(_RULE_OF[name], value) if name in _RULE_OF else _plainly(value))
             for name, value in changes.items()
         )
         record(actor, "settings.changed", "settings", f"Set {words}")

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Sum
 
 from studio.accounts.permissions import Actor, Permission
 from studio.activity.events import record
@@ -17,13 +17,11 @@ from studio.errors import Outdated, Refusal, quoted
 from studio.generations import engines
 from studio.generations.engines import workflows
 from studio.generations.models import UNFINISHED, EngineHealth, Generation, MediaModel
-from studio.generations.specs import LONGEST_PROMPT, Spec
+from studio.generations.specs import LONGEST_PROMPT, MOST_INPUTS, Spec
 from studio.notifications import outages
 from studio.reasons import Reason
 from studio.settings.origins import origin_of
 
-# A worker has a thread for every slot of every model, so no engine can starve another.
-TOTAL_SLOTS = 240
 LONGEST_TIME_LIMIT = 6 * 3600
 HIGHEST_PRICE = 1_000_000
 # The ids of the built-in models, and the names of their engines, which run on this machine.
@@ -111,7 +109,7 @@ def addable_engines() -> dict[str, engines.Engine]:
     return {name: engine for name, engine in engines.installed().items() if engine.label}
 
 
-def _check_url(url: str) -> None:
+def check_url(url: str) -> None:
     # Any other query could hold a key, and the address is stored in clear.
     address = re.sub(r"\?api-version=[\w.-]+\Z", "", url)
     if not origin_of(address) or re.search(r"[\s?#]", address):
@@ -134,19 +132,20 @@ def _check(model: MediaModel, engine: engines.Engine) -> None:
         field, messages = next(iter(error.message_dict.items()))
         raise Refusal(f"{field}: {messages[0]}", field=field) from None
     if "url" in engine.settings:
-        _check_url(model.url)
+        check_url(model.url)
     if model.output not in engine.outputs:
         raise Refusal(f"This engine makes {' or '.join(engine.outputs)}.", field="output")
     if model.secret_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", model.secret_env):
         raise Refusal("Give the name of the environment variable, in capitals, not its value.")
-    taken = MediaModel.objects.exclude(pk=model.pk).aggregate(n=Sum("concurrency", default=0))["n"]
     ranges = {
         "credits": (0, HIGHEST_PRICE),
         "time_limit": (1, LONGEST_TIME_LIMIT),
-        "concurrency": (1, TOTAL_SLOTS - taken),
+        "concurrency": (1, engine.most_jobs),
     }
     if model.prompt_limit is not None:
         ranges["prompt_limit"] = (1, LONGEST_PROMPT)
+    if model.most_inputs is not None:
+        ranges["most_inputs"] = (1, MOST_INPUTS)
     for field, (low, high) in ranges.items():
         if not low <= getattr(model, field) <= high:
             raise Refusal(
@@ -168,11 +167,59 @@ def secrets_cleared(before: MediaModel, after: MediaModel, new_secret: str) -> l
     return cleared
 
 
+def account_of(model: MediaModel) -> MediaModel | None:
+    """Returns another model of the same hosted service whose secret this one can use."""
+    others = MediaModel.objects.filter(engine=model.engine).exclude(pk=model.pk)
+    at_origin = (each for each in others if origin_of(each.url) == origin_of(model.url))
+    return next((each for each in at_origin if each.encrypted_secret or each.secret_env), None)
+
+
+def _set_secret(
+    before: MediaModel | None, model: MediaModel, secret: str, secret_env: str | None
+) -> None:
+    # Or whoever can edit the address could have the secret sent to themselves.
+    if before and origin_of(before.url) != origin_of(model.url):
+        model.encrypted_secret = model.secret_env = ""
+        if model.workflow == before.workflow:
+            model.workflow = workflows.without_secrets(model.workflow)
+    if secret:
+        model.encrypted_secret, model.secret_env = crypto.encrypt(secret), ""
+    elif secret_env is not None:
+        model.encrypted_secret, model.secret_env = "", secret_env
+
+
+def _share_secret(before: MediaModel | None, model: MediaModel) -> None:
+    """A model with no secret gets its account's, and a new one goes to all that had the old."""
+    secret = {"encrypted_secret": model.encrypted_secret, "secret_env": model.secret_env}
+    if not any(secret.values()):
+        if other := account_of(model):
+            model.encrypted_secret, model.secret_env = other.encrypted_secret, other.secret_env
+    elif before and origin_of(before.url) == origin_of(model.url):
+        old = {name: getattr(before, name) for name in secret}
+        sharing = MediaModel.objects.filter(engine=model.engine, **old)
+        same_host = [each.pk for each in sharing if origin_of(each.url) == origin_of(model.url)]
+        MediaModel.objects.filter(pk__in=same_host).update(**secret)
+
+
+def new_model(engine_name: str, **columns: Any) -> MediaModel:
+    """Returns an unsaved model, with its engine's defaults for the columns that are not given."""
+    engine = engines.installed().get(engine_name)
+    given = {name: value for name, value in columns.items() if value not in (None, "")}
+    return MediaModel(engine=engine_name, **{**(engine.defaults if engine else {}), **given})
+
+
 @transaction.atomic
 def save(
-    actor: Actor, model: MediaModel, secret: str = "", as_read: MediaModel | None = None
+    actor: Actor,
+    model: MediaModel,
+    secret: str = "",
+    as_read: MediaModel | None = None,
+    secret_env: str | None = None,
 ) -> None:
-    """Adds a model, or changes one that is still `as_read`. An empty `secret` keeps the old one."""
+    """Adds a model, or changes one that is still `as_read`.
+
+    It keeps its secret, unless `secret` is a new one or `secret_env` names where to find it.
+    """
     actor.require(Permission.MANAGE_MODELS)
     adding = model._state.adding
     model.pk, model.url = model.pk.strip().lower(), model.url.strip().rstrip("/")
@@ -185,14 +232,10 @@ def save(
     engine = (addable_engines() if adding else engines.installed()).get(model.engine)
     if engine is None:
         raise Refusal(f"No engine {quoted(model.engine)}. Use {', '.join(addable_engines())}.")
+    _set_secret(before, model, secret, secret_env)
     _check(model, engine)
-    # Or whoever can edit the address could have the secret sent to themselves.
-    if before and origin_of(before.url) != origin_of(model.url):
-        model.encrypted_secret = model.secret_env = ""
-        if model.workflow == before.workflow:
-            model.workflow = workflows.without_secrets(model.workflow)
-    if secret:
-        model.encrypted_secret, model.secret_env = crypto.encrypt(secret), ""
+    if "remote_schema" in engine.settings:
+        _share_secret(before, model)
     model.save()
     EngineHealth.objects.get_or_create(model=model)
     if before is None:

@@ -1,12 +1,11 @@
-"""Starts generations: checks the order, holds its credits, takes its input, queues it."""
+"""Starts generations: checks the order, holds its credits, takes its inputs, queues it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import Max, Min, Q
-from django.utils import timezone
 
 from studio.access import registry, spending_notices
 from studio.access.decision import asking_for
@@ -16,11 +15,19 @@ from studio.core.crypto import digest
 from studio.credentials.limits import Limits
 from studio.credentials.principal import Principal, imagined, locked_principal
 from studio.errors import Refusal
-from studio.generations import catalog, files, queue, quota
+from studio.generations import catalog, files, inputs, queue, quota, titles
 from studio.generations.catalog import Listing
-from studio.generations.models import RESERVATION, UNFINISHED, Generation, Status
+from studio.generations.inputs import UPLOAD, Source
+from studio.generations.models import (
+    UNFINISHED,
+    Generation,
+    GenerationFile,
+    Role,
+    Status,
+)
 from studio.generations.permissions import Requester, require_tool
-from studio.generations.specs import Order
+from studio.generations.queries import searchable
+from studio.generations.specs import Order, Spec
 from studio.ledger import balances, budgets, holds
 from studio.reasons import Reason
 from studio.scopes import GENERATE
@@ -100,12 +107,18 @@ def _require_no_lead_needed(person: Principal, price: int) -> None:
         raise Refusal(words, reason=Reason.NOT_APPROVED)
 
 
-def checked(buyer: Buyer, listing: Listing, order: Order) -> tuple[Order, int]:
-    """Returns the order in its clean form and its price, or refuses it. It changes nothing."""
+def checked(
+    buyer: Buyer, listing: Listing, order: Order, sources: Sequence[object] = ()
+) -> tuple[Order, int]:
+    """Returns the order in its clean form and its price, or refuses it. It changes nothing.
+
+    `sources` has something for each input that is given or promised, and None for one that is not.
+    """
     _require_allowed(buyer, listing.model.pk)
-    order = listing.spec.clean(order)
+    names = tuple(place.name for place, _ in listing.spec.assign(sources, UPLOAD))
+    order = replace(listing.spec.clean(order), inputs=names, title=titles.clean(order.title))
     listing.engine.check_order(listing.model, order)
-    price = 0 if buyer.free else listing.model.credits
+    price = 0 if buyer.free else listing.model.credits * order.count
     if buyer.max_credits is not None and price > buyer.max_credits:
         raise Refusal(f"The price is {price}, above maxCredits of {buyer.max_credits}.")
     if isinstance(buyer.requester, Actor) and not buyer.free:
@@ -113,43 +126,53 @@ def checked(buyer: Buyer, listing: Listing, order: Order) -> tuple[Order, int]:
     return order, price
 
 
+def _store_inputs(
+    generation: Generation, spec: Spec, sources: Sequence[Source]
+) -> Iterator[GenerationFile]:
+    for number, (place, source) in enumerate(spec.assign(sources, UPLOAD), 1):
+        file = GenerationFile(
+            generation=generation,
+            role=Role.INPUT,
+            number=number,
+            input_name=place.name,
+            content_type=f"{place.media}/*",
+        )
+        if isinstance(source, inputs.Content):
+            with inputs.naming(file, several=len(sources) > 1):
+                inputs.store(source, file)
+        yield file
+
+
 def start(
-    buyer: Buyer,
-    listing: Listing,
-    order: Order,
-    image: files.Image | None = None,
-    *,
-    will_upload: bool = False,
+    buyer: Buyer, listing: Listing, order: Order, sources: Sequence[Source] = ()
 ) -> Generation:
-    """Queues a generation, or reserves it if its input is required or promised but not here yet."""
-    order, price = checked(buyer, listing, order)
-    model, spec = listing.model, listing.spec
-    if (image is not None or will_upload) and spec.input == "none":
-        raise Refusal("This model takes no input image.", field="image")
-    stored = files.StoredInput() if image is None else files.store_input(image)
-    awaits_input = image is None and (will_upload or spec.input == "required")
+    """Queues a generation, or reserves it if an input is required or promised but not here yet."""
+    order, price = checked(buyer, listing, order, sources)
     generation = Generation(
         owner_id=buyer.owner_id,
         credential_id=buyer.credential_id,
-        model_id=model.pk,
+        model_id=listing.model.pk,
         credits=price,
-        status=Status.RESERVED if awaits_input else Status.QUEUED,
+        count=order.count,
+        title=order.title,
         prompt=order.prompt,
+        search_text=searchable(order.title, order.prompt),
         aspect_ratio=order.aspect_ratio,
         options=order.options,
-        input_file=stored.name,
-        input_format=stored.format,
-        input_bytes=stored.size,
         idempotency_key=buyer.idempotency_key,
         request_digest=buyer.request_digest,
     )
-    started = None
+    started, generation.inputs = None, []
     try:
+        for file in _store_inputs(generation, listing.spec, sources):
+            generation.inputs.append(file)
+        inputs.require_mask_fits(generation.inputs)
+        generation.status = Status.RESERVED if generation.awaited_inputs else Status.QUEUED
         with spending_notices.of_refusal(buyer.owner_id, buyer.credential_id or "", price):
             started = _hold_and_save(buyer, generation)
     finally:
         if started is not generation:
-            files.discard(stored.name)
+            files.discard(*(file.name for file in generation.inputs))
     return started
 
 
@@ -174,18 +197,19 @@ def _hold_and_save(buyer: Buyer, generation: Generation) -> Generation:
             f"This account has {MOST_UNFINISHED} unfinished generations. Wait, or cancel some."
         )
     budgets.require_room(spender, limits.budget, limits.budget_period, generation.credits)
-    quota.require_room(buyer.owner_id, generation.input_bytes)
+    quota.require_room(buyer.owner_id, size := sum(file.size for file in generation.inputs))
     holds.hold(account, generation.credits, generation.pk, spender, generation.model_id)
     spending_notices.after_hold(account, spender, limits, generation.credits)
     if generation.status == Status.QUEUED:
-        generation.turn = _next_turn(generation)
+        generation.turn = next_turn(generation)
         queue.announce_on_commit(generation.model_id)
     generation.save(force_insert=True)
-    quota.add(buyer.owner_id, generation.input_bytes)
+    GenerationFile.objects.bulk_create(generation.inputs)
+    quota.add(buyer.owner_id, size)
     return generation
 
 
-def _next_turn(generation: Generation) -> int:
+def next_turn(generation: Generation) -> int:
     """Returns a place behind the person's own jobs, but level with the head of everyone else's."""
     jobs = Generation.objects.filter(
         model_id=generation.model_id, status__in=(Status.QUEUED, Status.PROCESSING)
@@ -196,65 +220,3 @@ def _next_turn(generation: Generation) -> int:
         after_own=Max("turn", filter=Q(owner_id=generation.owner_id), default=-1) + 1,
     )
     return max(turns.values())
-
-
-def require_reserved(generation: Generation) -> None:
-    if generation.status != Status.RESERVED:
-        raise Refusal(f"This generation is {generation.status}, so it takes no input now.")
-    if generation.reserved_until <= timezone.now():
-        raise Refusal("This generation waited an hour for its input. Start a new one.")
-
-
-@transaction.atomic
-def _queue_with_input(generation: Generation, stored: files.StoredInput) -> bool:
-    balances.lock(generation.owner_id)
-    quota.require_room(generation.owner_id, stored.size)
-    still_reserved = Generation.objects.filter(
-        pk=generation.pk, status=Status.RESERVED, created_at__gt=timezone.now() - RESERVATION
-    )
-    attached = {
-        "input_file": stored.name,
-        "input_format": stored.format,
-        "input_bytes": stored.size,
-    }
-    if not still_reserved.update(status=Status.QUEUED, turn=_next_turn(generation), **attached):
-        return False
-    quota.add(generation.owner_id, stored.size)
-    queue.announce_on_commit(generation.model_id)
-    return True
-
-
-def attach_input(requester: Requester, generation: Generation, image: Iterable[bytes]) -> None:
-    """Gives a reserved generation its input and queues it. A bad image leaves it reserved."""
-    require_tool(requester, "upload_input", generation.owner_id)
-    require_reserved(generation)
-    bound = requester if isinstance(requester, Principal) else require_may_generate(requester)
-    catalog.require_allowed_to_owner(generation.model_id, bound)
-    stored, queued = files.store_input(files.Image(image)), False
-    try:
-        queued = _queue_with_input(generation, stored)
-    finally:
-        if not queued:
-            files.discard(stored.name)
-    if queued:
-        generation.status = Status.QUEUED
-    else:
-        generation.refresh_from_db()
-        require_reserved(generation)
-
-
-def output_as_input(source: Generation) -> files.Image:
-    require_output(source)
-    if source.media != "image" or source.output_type == "image/svg+xml":
-        raise Refusal(f"That output is {source.output_type}, and an input must be a raster image.")
-    # The limit on uploads is not for a file that we made ourselves.
-    return files.Image(files.chunks(source.output_file), source.output_bytes)
-
-
-def require_output(generation: Generation) -> None:
-    if generation.unfinished:
-        raise Refusal(f"That generation is {generation.status}, so it has no output yet.")
-    if generation.status != Status.COMPLETED:
-        raise Refusal(f"That generation has no output: its status is {generation.status}.")
-    if not generation.output_file:
-        raise Refusal("That output was deleted at the end of its retention.")

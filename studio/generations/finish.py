@@ -10,7 +10,14 @@ from django.utils import timezone
 from studio.accounts.permissions import Actor, Permission
 from studio.errors import Refusal
 from studio.generations import claims, quota
-from studio.generations.models import UNFINISHED, UNSTARTED, Generation, Status
+from studio.generations.models import (
+    UNFINISHED,
+    UNSTARTED,
+    Generation,
+    GenerationFile,
+    Role,
+    Status,
+)
 from studio.generations.permissions import Requester, require_tool
 from studio.ledger import balances, holds
 from studio.ledger.models import EntryKind
@@ -22,17 +29,19 @@ RESULT_LOST = (
 
 
 @transaction.atomic(savepoint=False)
-def _end(generation: Generation, status: Status, write: Callable[..., int]) -> bool:
+def _end(
+    generation: Generation, status: Status, write: Callable[..., int], spent: int | None = None
+) -> bool:
     """Ends it and settles its hold, if `write` finds it unfinished. Returns whether it did."""
-    account = balances.lock(generation.owner_id)
-    if not write(status=status, finished_at=timezone.now()):
+    account, now = balances.lock(generation.owner_id), timezone.now()
+    if not write(status=status, finished_at=now, parked=False):
         return False
-    holds.settle(
-        account, generation.pk, EntryKind.SPEND if status == Status.COMPLETED else EntryKind.REFUND
-    )
-    if status != Status.COMPLETED:
+    kind = EntryKind.SPEND if status == Status.COMPLETED else EntryKind.REFUND
+    holds.settle(account, generation.pk, kind, spent)
+    inputs = GenerationFile.objects.filter(generation=generation, role=Role.INPUT)
+    if inputs.update(kept_since=now) and status != Status.COMPLETED:
         # Refunded work keeps no input. If storage is down now, retention deletes it later.
-        transaction.on_commit(lambda: quota.remove(generation.pk, quota.INPUT), robust=True)
+        transaction.on_commit(lambda: quota.remove(inputs), robust=True)
     return True
 
 
@@ -53,18 +62,26 @@ def end_attempt(claimed: Generation, status: Status, **changes: object) -> bool:
 
 
 @transaction.atomic
-def complete(claimed: Generation, output_bytes: int, **output: object) -> bool:
-    """Completes it, and returns whether it now has this output. Safe to repeat."""
-    finished = {"progress": 100, "lease_until": None, "output_bytes": output_bytes, **output}
+def complete(claimed: Generation, outputs: Sequence[GenerationFile]) -> bool:
+    """Completes it, spending only for what was delivered. Safe to repeat.
+
+    Returns whether it now has these outputs.
+    """
+    spent = claimed.credits // claimed.count * min(len(outputs), claimed.count)
+    finished = {"progress": 100, "lease_until": None, "credits": spent}
     row = Generation.objects.filter(pk=claimed.pk)
     # Its worker was taken for dead, and the hold refunded. The result is delivered for nothing.
     written_off = row.filter(status=Status.FAILED, error=RESULT_LOST, attempt=claimed.attempt)
-    if end_attempt(claimed, Status.COMPLETED, **finished) or written_off.update(
-        status=Status.COMPLETED, error="", credits=0, **finished
+    write = partial(claims.write, claimed, **finished)
+    if _end(claimed, Status.COMPLETED, write, spent) or written_off.update(
+        status=Status.COMPLETED, error="", **finished | {"credits": 0}
     ):
-        quota.add(claimed.owner_id, output_bytes)
+        for file in outputs:
+            file.pk, file.generation, file.kept_since = None, claimed, timezone.now()
+        GenerationFile.objects.bulk_create(outputs)
+        quota.add(claimed.owner_id, sum(file.size for file in outputs))
         return True
-    return row.filter(**output).exists()
+    return claimed.files.filter(name=outputs[0].name).exists()
 
 
 def end_all(
@@ -76,11 +93,18 @@ def end_all(
 
 
 def cancel(requester: Requester, generation: Generation) -> None:
-    """Cancels and refunds it. Safe to repeat: one that had ended keeps its status."""
+    """Cancels and refunds it, or has its engine asked to stop it. Safe to repeat.
+
+    One that had ended keeps its status.
+    """
     require_tool(requester, "cancel_generation", generation.owner_id)
     end(generation, Status.CANCELLED, Generation.objects.filter(unstoppable=False))
-    generation.refresh_from_db(fields=["status"])
-    if generation.unfinished:
+    askable = Generation.objects.filter(
+        pk=generation.pk, status=Status.PROCESSING, may_request_cancel=True
+    )
+    askable.update(cancel_requested=True)
+    generation.refresh_from_db(fields=["status", "credits", "cancel_requested"])
+    if generation.unfinished and not generation.cancel_requested:
         raise Refusal(
             "The engine has begun this work and cannot stop it, so it can no longer be cancelled. "
             "It will finish, and its credits will be spent."
@@ -93,12 +117,11 @@ def cancel_unstarted(credential_ids: Sequence[str]) -> None:
 
 
 def delete(actor: Actor, generation: Generation) -> None:
-    """Removes the files, the prompt, and errors, which can quote it. The ledger keeps its cost."""
+    """Removes its files and words, and errors, which can quote them. The ledger keeps its cost."""
     actor.require(Permission.USE_GENERATIONS, generation.owner_id)
     if generation.unfinished:
         raise Refusal("Cancel this generation, or let it finish, before you delete it.")
-    for part in (quota.INPUT, quota.OUTPUT):
-        quota.remove(generation.pk, part)
+    quota.remove(GenerationFile.objects.filter(generation=generation))
     Generation.objects.filter(pk=generation.pk).update(
-        deleted=True, prompt="", options={}, error="", engine_error=""
+        deleted=True, title="", prompt="", search_text="", options={}, error="", engine_error=""
     )

@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from io import FileIO
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.conf import settings
 from django.utils import timezone
 
 from studio.core.database import UNAVAILABLE, recycled_connection
 from studio.errors import Refusal
-from studio.generations import claims, files
+from studio.generations import claims, files, time_limits
 from studio.generations.media import sandbox
-from studio.generations.models import Generation, MediaModel
+from studio.generations.models import Generation, GenerationFile, MediaModel
 from studio.generations.specs import Order
 
 _T = TypeVar("_T")
@@ -25,6 +27,8 @@ _T = TypeVar("_T")
 # Set once this worker has been asked to stop.
 stopping = threading.Event()
 _STORAGE_TRIES = 600
+# An engine may make more than was ordered. They are kept, at no charge.
+_MOST_KEPT = 16
 
 
 class Stopped(Exception):
@@ -33,6 +37,10 @@ class Stopped(Exception):
 
 class HandedBack(Exception):
     """Raised when this worker is stopping, and another can resume the job."""
+
+
+class Parked(HandedBack):
+    """Raised by a hosted engine whose job needs no worker until the engine has ended it."""
 
 
 def despite_outages(write: Callable[[], _T]) -> _T:
@@ -51,34 +59,94 @@ class Job:
     ) -> None:
         self.id = str(generation.pk)
         self.model = model
-        self.order = Order(generation.prompt, generation.aspect_ratio, generation.options)
         self.folder = folder
-        # The stored input is upright and has no metadata: a JPEG for a photo, and otherwise a PNG.
-        name = generation.input_file
-        self.stored_input = folder / f"input{Path(name).suffix}" if name else None
-        # The input's original format.
-        self.input_format = generation.input_format
+        # Where to leave the result. `deliver_each` moves it on from one output to the next.
         self.output = folder / "output"
+        self.outputs: list[Path] = []
         # Set by the engine, only for a format that cannot be detected from its bytes.
         self.output_type = ""
         # Set when a job is resumed: the engine already has it.
         self.remote_id = generation.remote_id
         self.progress = generation.progress
+        self.sent_at = generation.sent_at
+        # Set by an engine that can be asked to stop a job, and then says whether it did.
+        self.may_request_cancel = False
         self._generation = generation
         self._stoppable = stoppable
         self._submitted = generation.submitted
         self._deadline = time.monotonic() + model.time_limit
         self._lost = threading.Event()
 
+    @property
+    def claim(self) -> tuple[UUID, int]:
+        return self._generation.pk, self._generation.attempt
+
+    @cached_property
+    def _input_rows(self) -> list[GenerationFile]:
+        return despite_outages(lambda: self._generation.inputs)
+
+    @cached_property
+    def order(self) -> Order:
+        made, names = self._generation, tuple(row.input_name for row in self._input_rows)
+        return Order(made.prompt, made.aspect_ratio, made.options, made.count, names)
+
+    @cached_property
+    def inputs(self) -> dict[str, list[Path]]:
+        """The files of each input that the order has, by its name, without their metadata.
+
+        An image is upright: a JPEG for a photo, and otherwise a PNG.
+        """
+        found: dict[str, list[Path]] = {}
+        for row in self._input_rows:
+            path = self.folder / f"input-{row.number}{Path(row.name).suffix}"
+            files.copy_out(row.name, path)
+            found.setdefault(row.input_name, []).append(path)
+        return found
+
+    @property
+    def stored_input(self) -> Path | None:
+        """The first input, as it is stored."""
+        return next((paths[0] for paths in self.inputs.values()), None)
+
+    @property
+    def input_format(self) -> str:
+        """The format in which the first input came."""
+        return next((row.original_format for row in self._input_rows), "")
+
     @cached_property
     def input(self) -> Path | None:
-        """The input as a PNG, which for a photo is many times the size of `stored_input`."""
+        """The first input as a PNG, which for a photo is many times the size of `stored_input`."""
         if self.stored_input is None or self.stored_input.suffix == ".png":
             return self.stored_input
         png = self.stored_input.with_suffix(".png")
         convert = "studio.generations.media.images:as_png"
         self.isolated(convert, source=self.stored_input.name, target=png.name)
         return png
+
+    def mask(self, *, transparent: bool) -> Path | None:
+        """Returns the mask as a PNG of the first input's size, white where that should change."""
+        if "mask" not in self.inputs or self.stored_input is None:
+            return None
+        paths = {"source": self.inputs["mask"][0].name, "image": self.stored_input.name}
+        fit = "studio.generations.media.images:fit_mask"
+        self.isolated(fit, **paths, target="mask.png", transparent=transparent)
+        return self.folder / "mask.png"
+
+    def deliver_each(self, results: Iterable[_T], save: Callable[[_T], object]) -> None:
+        """Has `save` leave each result at `output`. A refused one is left out, unless all are."""
+        refusals = []
+        for number, result in enumerate(islice(results, _MOST_KEPT)):
+            self.output = self.folder / f"output-{number}"
+            try:
+                save(result)
+            except Refusal as refusal:
+                refusals.append(refusal)
+            else:
+                self.outputs.append(self.output)
+        if not self.outputs:
+            raise (
+                refusals[0] if refusals else Refusal(f"The engine returned no {self.model.output}.")
+            )
 
     @property
     def _only_copy(self) -> bool:
@@ -96,7 +164,7 @@ class Job:
         if self._lost.is_set() and (self._stoppable or not self._only_copy):
             raise Stopped
         if not self.seconds_left:
-            raise Refusal(f"It ran past the model's time limit of {self.model.time_limit} seconds.")
+            raise Refusal(time_limits.explanation(self.model))
 
     def sleep(self, seconds: float) -> None:
         """Sleeps. Raises `HandedBack` if the worker is stopping and the job can be resumed."""
@@ -120,6 +188,7 @@ class Job:
         if not self._submitted:
             self._hand_back_if_stopping()
         sent = {"submitted": True, "unstoppable": not self._stoppable, "remote_id": remote_id}
+        sent |= {"sent_at": timezone.now(), "may_request_cancel": self.may_request_cancel}
         despite_outages(lambda: self._write(**sent))
         self.remote_id = remote_id
         self.check()
@@ -172,10 +241,9 @@ class Job:
             time.sleep(1)
         return files.store(path, extension)
 
-    def renew_lease(self) -> None:
-        self._write(
-            lease_until=timezone.now() + claims.LEASE, progress=max(0, min(self.progress, 99))
-        )
+    def lose(self) -> None:
+        """Notes that it has ended elsewhere, or changed hands."""
+        self._lost.set()
 
     def _write(self, **changes: object) -> None:
         with recycled_connection():

@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal
 
 from django.conf import settings
@@ -9,11 +10,13 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import slugify
 
-from studio.core.fields import EncryptedJSONField, Words, WordsField
+from studio.core.fields import EncryptedJSONField, JSONTextField, Words, WordsField
 from studio.credentials.models import Credential
 
 RESERVATION = timedelta(hours=1)
+LONGEST_TITLE = 100
 
 
 class Media(models.TextChoices):
@@ -27,6 +30,7 @@ class Authentication(models.TextChoices):
 
     BEARER = "bearer", "A bearer token"
     API_KEY = "api-key", "An api-key header, as for Azure"
+    KEY = "key", "Authorization: Key, as for fal"
     BASIC = "basic", "Basic authentication, with the secret as user:password"
 
 
@@ -66,8 +70,12 @@ class MediaModel(models.Model):
     options = models.JSONField(default=dict, blank=True)
     # Encrypted, because some nodes take an API key as an input.
     workflow = EncryptedJSONField(default=dict, blank=True)
-    # Lists of "node.input" in the workflow, for the prompt, image, width, height and seed.
+    # For each role, such as the prompt or the mask, the engine's inputs that take it.
     bindings = models.JSONField(default=dict, blank=True)
+    # A hosted model's own description of its inputs, as `engines.schemas` keeps it.
+    remote_schema = JSONTextField(default=dict, blank=True)
+    # How many images an edit may have, the mask included. None leaves it to the engine.
+    most_inputs = models.PositiveSmallIntegerField(null=True, blank=True)
 
     class Meta:
         ordering = ["id"]
@@ -139,19 +147,22 @@ class Generation(models.Model):
     # A request may have reached the engine, so it must not be sent again.
     submitted = models.BooleanField(default=False)
     unstoppable = models.BooleanField(default=False)
-    remote_id = models.CharField(max_length=200, blank=True)
+    # For a job that cannot be stopped at will: whether its engine can be asked to, and has been.
+    may_request_cancel = models.BooleanField(default=False)
+    cancel_requested = models.BooleanField(default=False)
+    remote_id = models.TextField(blank=True)
+    sent_at = models.DateTimeField(null=True)
+    # It waits at its engine with no worker, lease or thread. `parking` watches it.
+    parked = models.BooleanField(default=False)
 
-    input_file = models.CharField(max_length=200, blank=True)
-    input_format = models.CharField(max_length=10, blank=True)
-    input_bytes = models.PositiveBigIntegerField(default=0)
-    output_file = models.CharField(max_length=200, blank=True)
-    output_type = models.CharField(max_length=40, blank=True)
-    output_bytes = models.PositiveBigIntegerField(default=0)
-    preview_file = models.CharField(max_length=200, blank=True)
-
+    title = models.CharField(max_length=LONGEST_TITLE, blank=True, default="")
+    # How many outputs were ordered. `credits` is for all, and in the end for those delivered.
+    count = models.PositiveSmallIntegerField(default=1)
     aspect_ratio = models.CharField(max_length=12, blank=True)
     options = models.JSONField(default=dict)
     prompt = models.TextField(blank=True)
+    # What `queries.searchable` makes of its title and prompt.
+    search_text = models.TextField(blank=True, default="")
 
     class Meta:
         constraints = [
@@ -172,10 +183,6 @@ class Generation(models.Model):
             models.Index(
                 fields=["lease_until"], condition=Q(lease_until__isnull=False), name="gen_leased"
             ),
-            models.Index(fields=["finished_at"], condition=Q(input_file__gt=""), name="gen_inputs"),
-            models.Index(
-                fields=["finished_at"], condition=Q(output_file__gt=""), name="gen_outputs"
-            ),
             models.Index(
                 fields=["model_id", "finished_at"],
                 condition=Q(engine_error__gt=""),
@@ -191,9 +198,14 @@ class Generation(models.Model):
         return self.status in UNFINISHED
 
     @property
+    def cancellable(self) -> bool:
+        askable = self.may_request_cancel and not self.cancel_requested
+        return self.unfinished and (askable or not self.unstoppable)
+
+    @property
     def stage(self) -> str:
         """A value that changes whenever a page that shows this generation needs refreshing."""
-        return f"{self.status}-{self.progress}-{self.unstoppable:d}"
+        return f"{self.status}-{self.progress}-{self.unstoppable:d}{self.cancel_requested:d}"
 
     @property
     def reserved_until(self) -> datetime:
@@ -204,12 +216,87 @@ class Generation(models.Model):
         return list(self.options.items())
 
     @property
+    def label(self) -> str:
+        return self.title or self.model_id
+
+    @property
+    def stem(self) -> str:
+        """What its downloads are named after."""
+        return slugify(self.title, allow_unicode=True)[:60] or f"{self.model_id}-{self.pk.hex[:8]}"
+
+    @cached_property
+    def inputs(self) -> list["GenerationFile"]:
+        return [file for file in self.files.all() if file.role == Role.INPUT]
+
+    @cached_property
+    def outputs(self) -> list["GenerationFile"]:
+        """Those that are still stored."""
+        files = self.files.all() if self.status == Status.COMPLETED else ()
+        return [file for file in files if file.role == Role.OUTPUT]
+
+    @property
+    def named_inputs(self) -> dict[str, "GenerationFile"]:
+        """Each under a name that tells it from the others, like "mask" or "references-2"."""
+        names = [file.input_name for file in self.inputs]
+        return {
+            f"{name}-{names[:place].count(name)}" if names.count(name) > 1 else name: file
+            for place, (name, file) in enumerate(zip(names, self.inputs, strict=True), 1)
+        }
+
+    @property
+    def awaited_inputs(self) -> dict[str, "GenerationFile"]:
+        return {name: file for name, file in self.named_inputs.items() if not file.name}
+
+
+class Role(models.TextChoices):
+    INPUT = "input"
+    OUTPUT = "output"
+
+
+class GenerationFile(models.Model):
+    """An input or an output. The row goes when its file is deleted."""
+
+    generation = models.ForeignKey(Generation, models.CASCADE, related_name="files", db_index=False)
+    role = models.CharField(max_length=6, choices=Role)
+    # From 1, among the generation's files of its role.
+    number = models.PositiveSmallIntegerField(default=1)
+    # Which of the model's inputs it is, such as "mask".
+    input_name = models.CharField(max_length=20, blank=True)
+    # In storage. It is blank while an upload is awaited.
+    name = models.CharField(max_length=200, blank=True)
+    # Of an awaited upload, "image/*" or "audio/*".
+    content_type = models.CharField(max_length=40)
+    # The format in which an input came.
+    original_format = models.CharField(max_length=10, blank=True)
+    size = models.PositiveBigIntegerField(default=0)
+    # A small picture of an image, or a still of a video.
+    preview_name = models.CharField(max_length=200, blank=True)
+    seconds = models.FloatField(null=True)
+    # Of an input image, in pixels, or 0 if unknown.
+    width = models.PositiveIntegerField(default=0)
+    height = models.PositiveIntegerField(default=0)
+    # When its generation ended, from which its retention is counted.
+    kept_since = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["role", "number"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["generation", "role", "number"], name="one_file_a_place"
+            )
+        ]
+        indexes = [models.Index(fields=["role", "kept_since"], name="file_by_age")]
+
+    @property
     def media(self) -> str:
-        return self.output_type.partition("/")[0]
+        return self.content_type.partition("/")[0]
 
     @property
     def filename(self) -> str:
-        return f"{self.model_id}-{self.pk.hex[:8]}.{self.output_file.rpartition('.')[2]}"
+        """For a download: its generation's title, and its number if there are several."""
+        made = self.generation
+        number = f"-{self.number}" if len(made.outputs) > 1 else ""
+        return f"{made.stem}{number}.{self.name.rpartition('.')[2]}"
 
 
 class Font(models.Model):

@@ -1,27 +1,13 @@
 """Counts the files that each person has stored, and holds them to their quota."""
 
-from typing import NamedTuple
-from uuid import UUID
-
 from django.db import transaction
-from django.db.models import F, Subquery
+from django.db.models import F, QuerySet, Subquery
 
 from studio.accounts.models import Policy
 from studio.errors import Refusal
 from studio.generations import files
-from studio.generations.models import Generation, StorageUse
+from studio.generations.models import GenerationFile, StorageUse
 from studio.reasons import Reason
-
-
-class Part(NamedTuple):
-    """The columns for one of the two things that a generation stores."""
-
-    files: tuple[str, ...]
-    size: str
-
-
-INPUT = Part(("input_file",), "input_bytes")
-OUTPUT = Part(("output_file", "preview_file"), "output_bytes")
 
 
 def add(owner_id: int, size: int) -> None:
@@ -42,11 +28,11 @@ def require_room(owner_id: int, size: int) -> None:
         )
 
 
-def remove(generation_id: UUID, part: Part) -> None:
+def remove(stored: QuerySet[GenerationFile]) -> None:
     """Deletes the files, then frees their space. Safe to repeat, and to run twice at once."""
-    row = Generation.objects.filter(pk=generation_id).exclude(**{part.files[0]: ""})
-    for owner_id, size, *names in row.values_list("owner_id", part.size, *part.files):
+    columns = ("pk", "generation__owner_id", "size", "name", "preview_name")
+    for pk, owner_id, size, *names in list(stored.values_list(*columns)):
         files.discard(*names)
         with transaction.atomic():
-            if row.update(**dict.fromkeys(part.files, "")):
+            if GenerationFile.objects.filter(pk=pk).delete()[0]:
                 add(owner_id, -size)

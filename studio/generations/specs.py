@@ -1,14 +1,19 @@
-"""Describes the prompt, options and input that a model accepts, and validates orders."""
+"""Describes the prompt, options and inputs that a model accepts, and validates orders."""
 
 import re
 import secrets
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
 from studio.errors import Refusal, quoted
 
+_Source = TypeVar("_Source")
+
 LONGEST_PROMPT = 200_000
-_LONGEST_OPTION_TEXT = 100
+MOST_OUTPUTS = 8
+MOST_INPUTS = 10
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,43 @@ class Order:
     prompt: str = ""
     aspect_ratio: str = ""
     options: dict[str, Any] = field(default_factory=dict)
+    # How many outputs.
+    count: int = 1
+    # The name of each input that it has or awaits, in order.
+    inputs: tuple[str, ...] = ()
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file that a model takes. Only its last input may take several."""
+
+    name: str
+    description: str
+    required: bool = False
+    media: Literal["image", "audio"] = "image"
+    most: int = 1
+    # How many it needs, if it is required.
+    least: int = 1
+
+
+IMAGE = Input("image", "The image to edit or work from.")
+FIRST_FRAME = Input("first_frame", "The image with which the video begins.")
+AUDIO = Input("audio", "The sound to work from.", media="audio")
+REFERENCES = Input("references", "More images, which the prompt may refer to.")
+MASK = Input("mask", "Shaped like the image, and white or transparent where that should change.")
+
+
+def _parse(kind: str, value: object) -> float | None:
+    # Imported late, since an idle worker has no other use for it.
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter[float](
+            {"integer": int, "number": float, "boolean": bool}[kind]
+        ).validate_python(value)
+    except ValidationError:
+        return None
 
 
 def _is_number(value: object, text: str) -> bool:
@@ -24,45 +66,37 @@ def _is_number(value: object, text: str) -> bool:
     return type(value) in (int, float) and bool(spelled) and float(text) == value
 
 
-def _as_integer(value: object) -> int | None:
-    # Imported late, since the worker and the scheduler load this module and validate no order.
-    from pydantic import TypeAdapter, ValidationError
-
-    try:
-        return TypeAdapter(int).validate_python(value)
-    except ValidationError:
-        return None
-
-
 @dataclass(frozen=True)
 class Option:
     name: str
     description: str
-    type: Literal["integer", "string"] = "string"
-    minimum: int | None = None
-    maximum: int | None = None
+    type: Literal["integer", "number", "boolean", "string"] = "string"
+    minimum: float | None = None
+    maximum: float | None = None
     choices: tuple[str, ...] | None = None
-    default: str | int | None = None
+    default: str | float | None = None
     # If set, an order that omits the option gets a random number in range, which is stored with it.
     random: bool = False
+    # In characters, for text that is not one of some choices.
+    longest: int = 100
 
     def describe(self) -> dict[str, Any]:
         facts = asdict(self)
-        del facts["random"]
+        del facts["random"], facts["longest"]
         return {name: value for name, value in facts.items() if value is not None}
 
-    def fallback(self) -> str | int | None:
+    def fallback(self) -> str | float | None:
         """Returns the value for an order that gives none."""
-        low, high = self._range
+        low, high = map(int, self._range)
         return low + secrets.randbelow(high - low + 1) if self.random else self.default
 
     @property
-    def _range(self) -> tuple[int, int]:
-        return self.minimum or 0, self.maximum or 2**53
+    def _range(self) -> tuple[float, float]:
+        return self.minimum or 0, 2**53 if self.maximum is None else self.maximum
 
-    def clean(self, value: object) -> str | int:
-        if self.type == "integer":
-            return self._number(value)
+    def clean(self, value: object) -> str | float:
+        if self.type != "string":
+            return self._parsed(value)
         text = str(value).strip()
         if self.choices:
             matches = [choice for choice in self.choices if choice.lower() == text.lower()]
@@ -72,16 +106,21 @@ class Option:
             return matches[0]
         # An assistant may send a name like "5" as a number.
         is_text = isinstance(value, str) or type(value) is int
-        if not (is_text and text.isprintable() and len(text) <= _LONGEST_OPTION_TEXT):
-            raise self._refusal(f"text of at most {_LONGEST_OPTION_TEXT} characters", value)
+        if not (is_text and len(text) <= self.longest and not _CONTROLS.search(text)):
+            raise self._refusal(f"text of at most {self.longest:,} characters", value)
         return text
 
-    def _number(self, value: object) -> int:
+    def _parsed(self, value: object) -> float:
+        parsed = _parse(self.type, value.strip() if isinstance(value, str) else value)
+        if self.type == "boolean":
+            if parsed is None:
+                raise self._refusal("true or false", value)
+            return parsed
         low, high = self._range
-        number = None if isinstance(value, bool) else _as_integer(value)
-        if number is None or not low <= number <= high:
-            raise self._refusal(f"a whole number from {low} to {high}", value)
-        return number
+        if parsed is None or isinstance(value, bool) or not low <= parsed <= high:
+            kind = "a whole number" if self.type == "integer" else "a number"
+            raise self._refusal(f"{kind} from {low} to {high}", value)
+        return parsed
 
     def _refusal(self, expected: str, value: object) -> Refusal:
         return Refusal(
@@ -97,9 +136,39 @@ class Spec:
     # Describes the prompt. Empty for a model that uses the prompt only as a label.
     prompt: str = ""
     prompt_limit: int = 2000
+    # Short for `inputs` with one image.
     input: Literal["none", "optional", "required"] = "none"
     aspect_ratios: tuple[str, ...] = ()
     options: tuple[Option, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    # The highest count that an order may have.
+    most_outputs: int = 1
+
+    def __post_init__(self) -> None:
+        if self.input != "none" and not self.inputs:
+            image = replace(IMAGE, required=self.input == "required")
+            object.__setattr__(self, "inputs", (image,))
+
+    def assign(
+        self, sources: Sequence[_Source | None], awaited: _Source
+    ) -> list[tuple[Input, _Source]]:
+        """Pairs sources with inputs, in order. None skips one, and a required one is `awaited`."""
+        places = [each for each in self.inputs for _ in range(each.most)]
+        if any(source is not None for source in sources[len(places) :]):
+            names = ", ".join(
+                f"{each.most} {each.name}" if each.most > 1 else each.name for each in self.inputs
+            )
+            takes = f"at most {len(places)} input{'s' * (len(places) > 1)} ({names})"
+            raise Refusal(
+                f"This model takes {takes if places else 'no input image'}.", field="image"
+            )
+        assigned = [
+            (p, source) for p, source in zip(places, sources, strict=False) if source is not None
+        ]
+        for each in self.inputs:
+            lacking = each.required * each.least - sum(place == each for place, _ in assigned)
+            assigned += [(each, awaited)] * lacking
+        return sorted(assigned, key=lambda pair: self.inputs.index(pair[0]))
 
     def clean(self, order: Order) -> Order:
         """Validates an order, and returns it with the default options filled in."""
@@ -123,7 +192,11 @@ class Spec:
             raise Refusal(
                 f"This model has no aspectRatio {quoted(ratio)}. {remedy}.", field="aspect_ratio"
             )
-        return Order(order.prompt, ratio, self._clean_options(order.options))
+        if not 1 <= order.count <= self.most_outputs:
+            most = self.most_outputs
+            makes = f"1 to {most} outputs" if most > 1 else "one output"
+            raise Refusal(f"This model makes {makes} at a time, not {order.count}.", field="count")
+        return replace(order, aspect_ratio=ratio, options=self._clean_options(order.options))
 
     def _clean_options(self, given: dict[str, Any]) -> dict[str, Any]:
         known = {option.name: option for option in self.options}

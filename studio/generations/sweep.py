@@ -13,7 +13,15 @@ from studio.accounts.models import Policy
 from studio.generations import claims, leases, queue, quota
 from studio.generations.catalog import LONGEST_TIME_LIMIT
 from studio.generations.finish import end_all
-from studio.generations.models import RESERVATION, Generation, MediaModel, Status, Worker
+from studio.generations.models import (
+    RESERVATION,
+    Generation,
+    GenerationFile,
+    MediaModel,
+    Role,
+    Status,
+    Worker,
+)
 
 LONGEST_QUEUED = timedelta(hours=24)
 
@@ -33,7 +41,10 @@ def recover() -> None:
         "No input image arrived within an hour.",
     )
     end_all(
-        waiting.filter(created_at__lt=now - LONGEST_QUEUED),
+        # But not one whose engine has made it lately.
+        waiting.filter(created_at__lt=now - LONGEST_QUEUED).exclude(
+            sent_at__gt=now - LONGEST_QUEUED
+        ),
         Status.FAILED,
         "No worker was free for it within a day.",
     )
@@ -55,19 +66,17 @@ def recover() -> None:
 
 def apply_retention() -> None:
     policy = Policy.current()
-    _discard_older(policy.keep_inputs_days, quota.INPUT)
-    _discard_older(policy.keep_outputs_days, quota.OUTPUT)
+    for role, days in (
+        (Role.INPUT, policy.keep_inputs_days),
+        (Role.OUTPUT, policy.keep_outputs_days),
+    ):
+        while days and past_retention(days, role).exists():
+            quota.remove(past_retention(days, role)[:200])
 
 
-def past_retention(days: int, column: str) -> QuerySet[Generation]:
+def past_retention(days: int, role: Role) -> QuerySet[GenerationFile]:
     cutoff = timezone.now() - timedelta(days=days)
-    return Generation.objects.filter(finished_at__lt=cutoff, **{f"{column}__gt": ""})
-
-
-def _discard_older(days: int | None, part: quota.Part) -> None:
-    while days and (batch := list(past_retention(days, part.files[0]).values_list("pk")[:200])):
-        for (generation_id,) in batch:
-            quota.remove(generation_id, part)
+    return GenerationFile.objects.filter(role=role, kept_since__lt=cutoff).order_by()
 
 
 def clear_leftovers() -> None:

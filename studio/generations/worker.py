@@ -13,15 +13,14 @@ from django.utils import timezone
 
 from studio.core.database import recycled_connection
 from studio.core.periodic import Periodic
-from studio.generations import queue, runner
-from studio.generations.catalog import TOTAL_SLOTS
+from studio.generations import heartbeat, parking, queue, runner
 from studio.generations.job import stopping
 from studio.generations.models import Worker
 
 log = logging.getLogger(__name__)
 
-# Threads beyond the models' slots, for messages that find no slot free. They start on demand.
-_SPARE_THREADS = 16
+# They start on demand, and each model's own limit bounds how many it takes.
+_MOST_THREADS = 4096
 _REPORT_SECONDS = 30
 _EXIT_SECONDS = 5
 
@@ -32,7 +31,7 @@ def _drain() -> None:
     idle_seconds, next_report = 0, 0.0
     while idle_seconds < _EXIT_SECONDS:
         time.sleep(1)
-        jobs = runner.running.copy()
+        jobs = heartbeat.running.copy()
         idle_seconds = 0 if jobs else idle_seconds + 1
         if jobs and time.monotonic() >= next_report:
             next_report = time.monotonic() + _REPORT_SECONDS
@@ -55,10 +54,11 @@ def run() -> None:
         if not stopping.is_set():
             Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
 
+    parking.start_watching(name)
     worker = queue.app().Worker(
         hostname=name,
         pool="threads",
-        concurrency=TOTAL_SLOTS + _SPARE_THREADS,
+        concurrency=_MOST_THREADS,
         quiet=True,
         redirect_stdouts=False,
         loglevel="WARNING",

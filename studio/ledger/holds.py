@@ -36,17 +36,29 @@ def hold(account: Account, amount: int, reference: UUID, spender: str, note: str
 
 
 @transaction.atomic(savepoint=False)
-def settle(account: Account, reference: UUID, kind: EntryKind) -> None:
-    """Spends or refunds a hold, unless it is settled already. `account` must be locked."""
+def settle(account: Account, reference: UUID, kind: EntryKind, amount: int | None = None) -> None:
+    """Spends or refunds a hold, unless it is settled already. `account` must be locked.
+
+    With `amount`, only so much is spent, and the rest is refunded.
+    """
     entries = list(Entry.objects.filter(reference=reference))
     if len(entries) > 1:
         return
     [held] = entries
     details = {name: getattr(held, name) for name in ("reference", "spender", "note", "team_id")}
-    entry = balances.post(account, kind, held.amount, **details)
-    if kind == EntryKind.REFUND:
-        budgets.count(held, -held.amount)
-        team_caps.count(held, -held.amount)
-    else:
-        what = (held.team_id, account.pk, held.spender, held.note, held.amount)
+    is_spend, spent = kind == EntryKind.SPEND, 0
+    if is_spend:
+        spent = held.amount if amount is None else amount
+        entry = balances.post(account, kind, spent, **details)
+        what = (held.team_id, account.pk, held.spender, held.note, spent)
         spend_totals.add([spend_totals.Spent(entry.at.date(), *what)])
+    if (refund := held.amount - spent) or not is_spend:
+        balances.post(account, EntryKind.REFUND, refund, is_remainder=is_spend or None, **details)
+        budgets.count(held, -refund)
+        team_caps.count(held, -refund)
+
+
+def refunded(reference: UUID) -> int:
+    """Returns how much of a hold has come back."""
+    refunds = Entry.objects.filter(reference=reference, kind=EntryKind.REFUND)
+    return sum(refunds.values_list("amount", flat=True))

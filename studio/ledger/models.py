@@ -36,6 +36,8 @@ class Entry(models.Model):
     balance_after = models.PositiveBigIntegerField()
     # Ties a hold to the spend or refund that settles it. A named grant has one too.
     reference = models.UUIDField(null=True, db_index=True)
+    # True for the refund of what a spend left of its hold, and otherwise null.
+    is_remainder = models.BooleanField(null=True)
     spender = models.CharField(max_length=20, blank=True)
     # The team that the person was in when the credits were held. 0 for none.
     team_id = models.PositiveBigIntegerField(default=0, db_default=0)
@@ -48,7 +50,12 @@ class Entry(models.Model):
                 fields=["reference"], condition=Q(kind="hold"), name="held_once"
             ),
             models.UniqueConstraint(
-                fields=["reference"], condition=Q(kind__in=["spend", "refund"]), name="settled_once"
+                fields=["reference"],
+                condition=Q(kind__in=["spend", "refund"], is_remainder=None),
+                name="settled_once",
+            ),
+            models.UniqueConstraint(
+                fields=["reference"], condition=Q(is_remainder=True), name="one_remainder"
             ),
         ]
 

@@ -12,18 +12,23 @@ from django.conf import settings
 from studio.core.database import EMBEDDED
 from studio.errors import Refusal
 from studio.generations import files
-from studio.generations.models import Generation
+from studio.generations.models import GenerationFile
 from studio.ops import after_restore, database_identity, installation
 from studio.settings import environment
 from studio.settings.environment import DATABASE_FILE, FILES_FOLDER, SECRET_FILE
 
-_FILE_COLUMNS = ("input_file", "output_file", "preview_file")
-_COUNT_STORED_BYTES = """
+_FILES = GenerationFile._meta.db_table
+# For each column that names a file, what to do to the snapshot if that file has gone.
+_IF_GONE = {
+    "name": f"DELETE FROM {_FILES} WHERE name = ?",  # noqa: S608
+    "preview_name": f"UPDATE {_FILES} SET preview_name = '' WHERE preview_name = ?",  # noqa: S608
+}
+_COUNT_STORED_BYTES = f"""
     UPDATE generations_storageuse AS use SET bytes = (
-        SELECT COALESCE(SUM(input_bytes * (input_file > '') + output_bytes * (output_file > '')), 0)
-        FROM generations_generation WHERE owner_id = use.owner_id
+        SELECT COALESCE(SUM(size), 0) FROM generations_generation AS made
+        JOIN {_FILES} ON generation_id = made.id WHERE owner_id = use.owner_id
     )
-"""
+"""  # noqa: S608
 
 
 def _require_embedded() -> None:
@@ -36,16 +41,15 @@ def _require_embedded() -> None:
 
 def _add_files(archive: tarfile.TarFile, snapshot: sqlite3.Connection) -> None:
     """Adds the files that the snapshot names. One deleted since is dropped from it too."""
-    table = Generation._meta.db_table
-    for column in _FILE_COLUMNS:
+    for column, forget in _IF_GONE.items():
         gone = []
-        for (name,) in snapshot.execute(f"SELECT {column} FROM {table} WHERE {column} > ''"):  # noqa: S608
+        for (name,) in snapshot.execute(f"SELECT {column} FROM {_FILES} WHERE {column} > ''"):  # noqa: S608
             try:
                 archive.add(settings.DATA_DIR / FILES_FOLDER / name, f"{FILES_FOLDER}/{name}")
             except FileNotFoundError:
                 gone.append((name,))
         with snapshot:
-            snapshot.executemany(f"UPDATE {table} SET {column} = '' WHERE {column} = ?", gone)  # noqa: S608
+            snapshot.executemany(forget, gone)
     with snapshot:
         snapshot.execute(_COUNT_STORED_BYTES)
 

@@ -10,9 +10,12 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from studio.accounts.models import Policy
+from studio.core import text_index
 from studio.core.crypto import derived_key
 from studio.core.database import EMBEDDED
+from studio.credentials.models import Credential
 from studio.errors import Refusal
+from studio.generations.models import Generation
 from studio.ops import after_restore, database_identity
 
 _ADVISORY_LOCK = 0x5C09E
@@ -63,6 +66,8 @@ def prepare(*, moving: bool = False) -> None:
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0)
         call_command("createcachetable", verbosity=0)
+        text_index.ensure(Credential, "folded_name")
+        text_index.ensure(Generation, "search_text")
         policy = Policy.objects.first() or Policy.objects.create(secret_fingerprint=fingerprint)
     if policy.secret_fingerprint != fingerprint:
         raise Refusal(

@@ -118,7 +118,7 @@ def test_a_prompt_is_never_reinterpreted(assistant, prompt):
         ({"inputGenerationId": "7"}, "must be a UUID"),
         ({"inputs": ["upload"]}, "takes no input"),
         ({"inputs": ["/home/me/cat.png"]}, '"upload" for a file'),
-        ({"inputs": ["upload", "upload"]}, "at most one"),
+        ({"inputs": ["upload", "upload"], "modelId": "image-resize"}, "at most 1 input"),
         ({"inputs": ["upload"], "inputGenerationId": str(uuid.UUID(int=1))}, "only one of the two"),
         ({"modelId": "image-resize"}, "at least one of"),
         ({"modelId": "image-resize", "options": {"width": 0}}, "from 1 to 16384"),
@@ -337,3 +337,8 @@ def test_another_accounts_id_is_like_one_that_does_not_exist(assistant, outsider
     assert stranger.call("list_generations")["generations"] == []
     assert "cursor" in stranger.error("list_generations", cursor=reserved)
     assert assistant.state(reserved)["status"] == "reserved"
+
+
+def test_the_list_stays_small(assistant):
+    """Every assistant reads it in every conversation."""
+    assert len(assistant.post("tools/list").content) < 13_300

@@ -50,7 +50,7 @@ PUBLIC = {
 }
 SIGNED_IN = """
     overview keys key-new connections connect preview preview-matrix preview-compare
-    generations generations-newer generation-new credits activity activity-export authorize
+    generations generations-newer generations-zip generation-new credits activity activity-export authorize
     spending links link unlink link-finish preview-tool preview-list approvals notices notices-mail
     email-closed account_email account_reauthenticate account_change_password account_set_password
     account_request_reauthentication_code account_confirm_reauthentication_code
@@ -65,7 +65,7 @@ LEAD_OR_ADMIN = "team service-key-new"
 OWNER = """
     credential-rename key-rotate key-end-overlap
     generation generation-card generation-output generation-thumbnail generation-cancel
-    generation-delete credential-add-tools approval
+    generation-delete generation-title credential-add-tools approval
 """
 ADMIN = """
     admin-status admin-credentials admin-revoke admin-people admin-invite admin-person
@@ -106,6 +106,7 @@ NOT_SHOWN = {
     "mfa_remove_webauthn": 404,
     "mfa_edit_webauthn": 404,
     # It has finished.
+    "generations-zip": 400,
     "generation-cancel": "/generations/{generation_id}/",
     "credential-add-tools": "/credentials/{credential_id}/",
     "link-finish": "/links/",

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from studio.accounts.models import Policy
 from studio.generations import sweep
-from studio.generations.models import Generation
+from studio.generations.models import Generation, GenerationFile
 from tests.support.assistant import http
 from tests.support.pictures import opened, picture
 
@@ -56,7 +56,7 @@ def test_filters(person, assistant):
 def test_deleting_removes_the_files_the_prompt_and_the_links(person, assistant):
     done = assistant.wait(assistant.start(prompt="private"))
     row = Generation.objects.filter(pk=done["generationId"])
-    stored = row.values_list("output_file", "preview_file").get()
+    stored = row.get().files.values_list("name", "preview_name").get()
     person.web.submit(f"/generations/{done['generationId']}/delete/")
     assert not any(map(default_storage.exists, stored)) and row.get().prompt == ""
     assert http.get(done["outputUrl"]).status_code == 404
@@ -67,9 +67,9 @@ def test_deleting_removes_the_files_the_prompt_and_the_links(person, assistant):
 def test_retention_keeps_outputs_unless_told(assistant, admin, policy):
     generation_id = assistant.reserve()["generationId"]
     assistant.upload(generation_id, picture(), wait=True)
-    row = Generation.objects.filter(pk=generation_id)
-    stored = row.values_list("input_file", "output_file").get()
-    row.update(finished_at=timezone.now() - timedelta(days=400))
+    rows = GenerationFile.objects.filter(generation=generation_id)
+    stored = list(rows.values_list("name", flat=True))
+    rows.update(kept_since=timezone.now() - timedelta(days=400))
     sweep.apply_retention()
     assert list(map(default_storage.exists, stored)) == [False, True]
     asked = admin.web.submit("/admin/settings/", keep_outputs_days=365)
@@ -83,11 +83,11 @@ def test_retention_keeps_outputs_unless_told(assistant, admin, policy):
 def test_lowering_the_retention_of_inputs_asks_first(assistant, admin, policy):
     generation_id = assistant.reserve()["generationId"]
     assistant.upload(generation_id, picture(), wait=True)
-    Generation.objects.filter(pk=generation_id).update(
-        finished_at=timezone.now() - timedelta(days=3)
+    GenerationFile.objects.filter(generation=generation_id).update(
+        kept_since=timezone.now() - timedelta(days=3)
     )
     asked = admin.web.submit("/admin/settings/", keep_inputs_days=2)
-    assert "1 input image older than 2 days" in asked.problems
+    assert "1 input older than 2 days" in asked.problems
     accepted_something_else = admin.web.accept(asked, keep_inputs_days=1)
     assert "older than 1 day" in accepted_something_else.problems
     assert Policy.current().keep_inputs_days == 7

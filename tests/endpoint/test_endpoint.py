@@ -217,7 +217,7 @@ def test_a_broken_message(assistant, body, code):
 @pytest.mark.parametrize(
     ("method", "params", "code"),
     [
-        ("resources/list", {}, -32601),
+        ("prompts/list", {}, -32601),
         ("tools/list", {"cursor": 5}, -32602),
         ("tools/call", {}, -32602),
         ("tools/call", {"name": ["generate"]}, -32602),

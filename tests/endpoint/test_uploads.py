@@ -62,7 +62,7 @@ def test_a_photo_is_kept_at_its_size_and_dropped_on_cancel(person, assistant):
         kept = (
             settings.DATA_DIR
             / "files"
-            / Generation.objects.get(pk=queued["generationId"]).input_file
+            / Generation.objects.get(pk=queued["generationId"]).inputs[0].name
         )
         size = kept.stat().st_size
         assert size < 1.2 * len(sent) and stored_bytes(person) == 2 * size
@@ -89,7 +89,7 @@ def test_a_quota_refuses_new_work_until_something_is_deleted(person, assistant, 
     first = assistant.reserve(width=500)
     http.put(first["uploadUrl"], content=large).raise_for_status()
     size = len(assistant.output(first["generationId"]))
-    assert stored_bytes(person) == size + Generation.objects.get(owner=person.user).input_bytes
+    assert stored_bytes(person) == size + Generation.objects.get(owner=person.user).inputs[0].size
     second = assistant.reserve(width=500)
     refused = http.put(second["uploadUrl"], content=large)
     assert refused.status_code == 507 and "quota of 2 MiB" in refused.text

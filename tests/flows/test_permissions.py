@@ -39,7 +39,7 @@ from studio.flows import (
     teams,
     tool_approvals,
 )
-from studio.generations import catalog, create, finish, fonts
+from studio.generations import catalog, create, finish, fonts, hosted_setup, titles, uploads
 from studio.generations.models import Generation, MediaModel
 from studio.generations.specs import Order
 from studio.ledger import allowances, grants
@@ -128,7 +128,9 @@ FLOWS = {
     catalog.remove: lambda w: [MediaModel(pk="any")],
     fonts.add: lambda w: [b"a font"],
     fonts.remove: lambda w: [[]],
-    create.attach_input: lambda w: [w.reserved, [b"an image"]],
+    hosted_setup.read_schema: lambda w: [MediaModel()],
+    titles.rename: lambda w: [w.reserved, "A title"],
+    uploads.attach: lambda w: [w.reserved, [b"an image"]],
     finish.cancel: lambda w: [w.reserved],
     finish.delete: lambda w: [w.reserved],
     answers.approve: lambda w: [w.approval],
@@ -149,7 +151,7 @@ OPEN_TO_MEMBERS = {
 # An admin can stop anyone's credential, but never act as its owner.
 OWNERS_ALONE = [
     *(keys.issue, keys.rotate, keys.end_overlap, credential_edits.rename),
-    *(connections.approve, create.attach_input, finish.cancel, finish.delete),
+    *(connections.approve, uploads.attach, titles.rename, finish.cancel, finish.delete),
     *(server_links.link_token, server_links.start_oauth, server_links.finish_oauth),
     *(server_links.unlink, credential_edits.add_new_tools),
     *(answers.approve, answers.deny, inbox.choose_mail),

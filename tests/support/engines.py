@@ -20,10 +20,6 @@ import psutil
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from studio.accounts.permissions import COMMAND_LINE
-from studio.generations import catalog
-from studio.generations.engines import workflow_roles, workflows
-from studio.generations.models import MediaModel
 from tests.support.assistant import http
 from tests.support.installation import until
 from tests.support.loopback import StandIn
@@ -62,6 +58,11 @@ def editing_workflow(loader="LoadImage"):
         "5": {"class_type": "VAEEncode", "inputs": {"pixels": ["10", 0]}},
         "10": {"class_type": loader, "inputs": {"image": "a.png"}},
     }
+
+
+def variations(count):
+    """Each is a pixel wider than the one before."""
+    return [picture(size=(64 + number, 32)) for number in range(count)]
 
 
 def gradients(mode, count):
@@ -162,9 +163,14 @@ class Engine(StandIn):
         super().__exit__(*failure)
 
     def add_model(self, secret=SECRET, **settings):
-        model = MediaModel(
-            **{"id": f"m{uuid.uuid4().hex[:8]}", "credits": 3, **self.defaults(), **settings}
-        )
+        # Imported late, since a benchmark runs the stand-ins without Django.
+        from studio.accounts.permissions import COMMAND_LINE
+        from studio.generations import catalog, hosted_setup
+        from studio.generations.engines import workflow_roles, workflows
+
+        columns = {"id": f"m{uuid.uuid4().hex[:8]}", "credits": 3, **self.defaults(), **settings}
+        model = catalog.new_model(columns.pop("engine"), **columns)
+        hosted_setup.read_schema(COMMAND_LINE, model, secret)
         if model.workflow:
             model.bindings = workflow_roles.guess(workflows.of(model))
         catalog.save(COMMAND_LINE, model, secret)
@@ -173,6 +179,8 @@ class Engine(StandIn):
 
 class OpenAI(Engine):
     start_path = "/v1/"
+    # However many are asked for.
+    most_delivered = 10
 
     def defaults(self):
         where = {"engine": "openai", "url": f"{self.url}/v1", "remote_model": "remote-name"}
@@ -186,9 +194,9 @@ class OpenAI(Engine):
             return reply.send(MP3)
         if b"response_format" in seen.body:
             return reply.send({"error": {"message": "Unknown parameter: response_format"}}, 400)
-        return reply.send(
-            {"created": 1, "data": [{"b64_json": base64.b64encode(picture()).decode()}]}
-        )
+        asked = int((seen.parts if "edits" in seen.path else seen.json).get("n", 1))
+        data = [{"b64_json": base64.b64encode(each).decode()} for each in variations(asked)]
+        return reply.send({"created": 1, "data": data[: self.most_delivered]})
 
 
 class ComfyUI(Engine):
@@ -204,6 +212,8 @@ class ComfyUI(Engine):
         self.slow_to_stop, self._stopping = 0, 0
         # The node that is running, its step, and how many it has.
         self.progress = ("3", 8, 20)
+        # How many files its saver writes.
+        self.batch = 1
         # More than one makes its PNG an animation.
         self.frames = 1
 
@@ -244,6 +254,9 @@ class ComfyUI(Engine):
                 "images": [{"filename": name, "subfolder": subfolder, "type": "output", **more}],
                 "animated": [self.frames > 1],
             }
+            for number, content in enumerate(variations(self.batch)[1:], 2):
+                self.disk["output", subfolder, name := f"{prefix}_{number:05}_.png"] = content
+                saved["images"].append({"filename": name, "subfolder": subfolder, "type": "output"})
             self._end(
                 prompt_id,
                 "success",

@@ -228,6 +228,12 @@ def _(new_person):
     return Scene(person, f"/generations/{done}/delete/")
 
 
+@form("generation-title")
+def _(new_person):
+    path = f"/generations/{(person := new_person()).key().start(wait=True)}/title/"
+    return Scene(person, path, {"name": "The menu"}, newer={"name": "From another tab"})
+
+
 @form("upload-link")
 def _(new_person):
     link = (person := new_person()).key().reserve()["uploadUrl"]
@@ -751,7 +757,7 @@ def traces(scene):
     generations = Generation.objects.filter(owner=user)
     return {
         *Event.objects.exclude(actor="scheduler").values_list("pk"),
-        *generations.values_list("pk", "deleted", "input_format"),
+        *generations.values_list("pk", "deleted", "title", "files__name"),
         *generations.filter(status="cancelled").values_list("pk"),
         *User.objects.filter(pk=user.pk).values_list("last_login"),
         *((row.pk, row.data.get("name")) for row in Authenticator.objects.filter(user=user)),

@@ -24,12 +24,16 @@ class Seen:
 
     @property
     def parts(self):
+        return dict(self.part_list)
+
+    @property
+    def part_list(self):
         head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
         parts = BytesParser().parsebytes(head + self.body).get_payload()
-        return {
-            p.get_param("name", header="content-disposition"): p.get_payload(decode=True)
+        return [
+            (p.get_param("name", header="content-disposition"), p.get_payload(decode=True))
             for p in parts
-        }
+        ]
 
 
 class Reply(BaseHTTPRequestHandler):
@@ -40,10 +44,14 @@ class Reply(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         seen = Seen(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
         self.server.stand_in.seen.append(seen)
-        with suppress(ConnectionError):
-            self.server.stand_in.respond(seen, self)
+        self.server.stand_in.respond(seen, self)
 
-    do_GET = do_POST = do_DELETE = serve
+    do_GET = do_POST = do_PUT = do_DELETE = serve
+
+    def handle(self):
+        # A client may drop a connection that it has kept open.
+        with suppress(ConnectionError):
+            super().handle()
 
     def begin(self, status, length, headers=None):
         self.send_response(status)

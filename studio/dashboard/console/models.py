@@ -7,11 +7,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from studio.dashboard.forms.dialogs import Confirmation
+from studio.dashboard.forms.hosted_models import HostedModelForm
 from studio.dashboard.forms.models import ModelForm
 from studio.dashboard.pages import Request, actor_of
 from studio.dashboard.views.try_model import order_page
 from studio.errors import Refusal
-from studio.generations import catalog, engines
+from studio.generations import catalog, engines, hosted_setup
 from studio.generations.models import Generation, MediaModel
 
 
@@ -32,7 +33,9 @@ def _form_page(request: Request, model: MediaModel) -> HttpResponse:
         "adding": model._state.adding,
         "removable": not model._state.adding and model.pk not in catalog.BUILT_IN,
     }
-    form = ModelForm(request, model, listing.engine)
+    form = (HostedModelForm if hosted_setup.engine_of(model) else ModelForm)(
+        request, model, listing.engine
+    )
     if form.is_valid():
         with form.showing_refusals():
             changed, cleared = form.changed_model(), form.cleared()
@@ -41,6 +44,8 @@ def _form_page(request: Request, model: MediaModel) -> HttpResponse:
                 messages.warning(request, f"Saved {changed.pk}, and cleared {cleared}.")
             else:
                 messages.success(request, f"Saved {changed.pk}.")
+            if form.unread:
+                messages.warning(request, form.unread)
             return redirect("admin-model", changed.pk)
     return render(request, "console/model.html", {"form": form, **context})
 
@@ -48,7 +53,7 @@ def _form_page(request: Request, model: MediaModel) -> HttpResponse:
 def add(request: Request, engine: str) -> HttpResponse:
     if engine not in catalog.addable_engines():
         raise Http404
-    return _form_page(request, MediaModel(engine=engine))
+    return _form_page(request, catalog.new_model(engine))
 
 
 def edit(request: Request, model_id: str) -> HttpResponse:

@@ -10,6 +10,7 @@ from django.template.defaultfilters import pluralize
 
 from studio.access import registry
 from studio.accounts.models import LONGEST_KEY_DAYS, Policy
+from studio.core.fields import Words, split_words
 from studio.credentials.models import Credential, CredentialQuerySet
 from studio.dashboard.forms.actions import ActionForm
 from studio.dashboard.forms.asking import ask_above_field, lead_answers_field, offer_asking
@@ -20,12 +21,9 @@ from studio.dashboard.forms.rules import ModelsField, credits_field
 from studio.dashboard.pages import Request, actor_of
 from studio.flows import policy_changes
 from studio.generations import sweep
+from studio.generations.models import Role
 
-# For each retention setting, the column that it empties and the word for what is there.
-_RETAINED = {
-    "keep_outputs_days": ("output_file", "output"),
-    "keep_inputs_days": ("input_file", "input image"),
-}
+_RETAINED = {"keep_outputs_days": Role.OUTPUT, "keep_inputs_days": Role.INPUT}
 _ASKING = ("default_ask_first", "default_ask_above", "lead_answers")
 
 
@@ -62,7 +60,12 @@ class PolicyForm(EditForm, EffectsForm, ActionForm):
         required=False,
     )
     keep_outputs_days = _retention("Keep outputs for (days)")
-    keep_inputs_days = _retention("Keep input images for (days)")
+    keep_inputs_days = _retention("Keep inputs for (days)")
+    input_hosts = forms.CharField(
+        label="Hosts from which an input may be fetched",
+        help_text="Such as cdn.example.com or *.example.com. With none, no URL is fetched.",
+        required=False,
+    )
     storage_quota_mb = forms.IntegerField(
         label="Storage for each person (MiB)",
         help_text="At this much, their new work is refused. Nothing is deleted.",
@@ -93,6 +96,7 @@ class PolicyForm(EditForm, EffectsForm, ActionForm):
         self.policy = policy = Policy.current()
         stored = {name: getattr(policy, name) for name in self.base_fields}
         stored["default_models"] = ModelsField.shown(policy.default_models)
+        stored["input_hosts"] = ", ".join(policy.input_hosts)
         stored["credit_value"] = (
             None if policy.credit_value is None else f"{policy.credit_value.normalize():f}"
         )
@@ -114,6 +118,9 @@ class PolicyForm(EditForm, EffectsForm, ActionForm):
     def has_asking_rules(self) -> bool:
         return self.has_any(_ASKING)
 
+    def clean_input_hosts(self) -> Words:
+        return split_words(self.cleaned_data["input_hosts"])
+
     def touched(self) -> CredentialQuerySet:
         ruled = {"default_models", "longest_key_days", *_ASKING}.intersection(self.changed_data)
         return Credential.objects.live() if ruled else Credential.objects.none()
@@ -123,12 +130,12 @@ class PolicyForm(EditForm, EffectsForm, ActionForm):
 
     def other_warnings(self) -> Sequence[str]:
         found = []
-        for field, (column, noun) in _RETAINED.items():
+        for field, role in _RETAINED.items():
             days, before = self.cleaned_data[field], self.initial[field]
             lowered = days is not None and (before is None or days < before)
-            if lowered and (count := sweep.past_retention(days, column).count()):
+            if lowered and (count := sweep.past_retention(days, role).count()):
                 found.append(
-                    f"This deletes {count:,} {noun}{pluralize(count)} older than "
+                    f"This deletes {count:,} {role}{pluralize(count)} older than "
                     f"{days:,} day{pluralize(days)}, for good and within minutes."
                 )
         return found

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from django import forms
@@ -20,6 +20,7 @@ PLAUSIBLE_TIME = (
     MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
     MaxValueValidator(datetime(3000, 1, 1, tzinfo=UTC)),
 )
+_PLAUSIBLE_DAY = (MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(3000, 1, 1)))
 
 
 class Renderer(TemplatesSetting):
@@ -97,6 +98,11 @@ def offer_tools(field: forms.Field, registry: Registry) -> None:
 def offer_topics(field: forms.Field, topics: Iterable[str]) -> None:
     offer(field, [(topic, TOPICS[topic]) for topic in topics])
     field.widget.template_name = "forms/topics.html"
+
+
+def day_field(label: str, *, required: bool = True) -> forms.DateField:
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    return forms.DateField(label=label, required=required, validators=_PLAUSIBLE_DAY, widget=widget)
 
 
 def lines(rows: int) -> forms.Textarea:

@@ -23,11 +23,11 @@ from studio.generations.models import Authentication, MediaModel, SizeFields
 
 _ENGINE_FIELDS = (
     *("url", "secret", "auth", "remote_model", "input_image"),
-    *("sizes", "size_fields", "prompt_limit", "options", "workflow"),
+    *("most_inputs", "sizes", "size_fields", "prompt_limit", "options", "workflow"),
 )
 _COLUMNS = (
     *("id", "name", "description", "output", "credits", "concurrency", "time_limit", "enabled"),
-    *("url", "auth", "remote_model", "input_image", "size_fields", "prompt_limit"),
+    *("url", "auth", "remote_model", "input_image", "size_fields", "prompt_limit", "most_inputs"),
 )
 # The settings that share one field, and the choice that each adds to it.
 _INPUT_CHOICES = {
@@ -65,6 +65,12 @@ class ModelForm(EditForm, ActionForm):
     auth = forms.ChoiceField(label="Send the secret as", choices=Authentication.choices)
     remote_model = forms.CharField(label="Name on the engine", max_length=200, required=False)
     input_image = forms.ChoiceField()
+    most_inputs = forms.IntegerField(
+        label="Images in one edit",
+        min_value=1,
+        required=False,
+        help_text="With 2 it takes a mask, and with more, references. Blank takes what is usual.",
+    )
     workflow = forms.FileField(
         required=False, help_text="In ComfyUI choose Workflow, then Export (API)."
     )
@@ -92,6 +98,8 @@ class ModelForm(EditForm, ActionForm):
 
     outdated = "Its secret or workflow was changed after you opened this. Check it again."
     accept_label = "Save and clear"
+    # Why what the model takes could not be read from its engine.
+    unread = ""
 
     def __init__(self, request: Request, model: MediaModel, engine: Engine) -> None:
         initial = {name: getattr(model, name) for name in _COLUMNS}
@@ -99,8 +107,7 @@ class ModelForm(EditForm, ActionForm):
             "sizes": ", ".join(model.sizes),
             "options": choices.format_options(model.options),
         }
-        initial |= {f"bind_{role}": model.bindings.get(role, []) for role in ROLES}
-        super().__init__(request, initial)
+        super().__init__(request, initial | self._stored_parts(model))
         self._model = model
         self._graph, self._workflow_error = model.workflow, ""
         inputs = [choice for name, choice in _INPUT_CHOICES.items() if name in engine.settings]
@@ -121,6 +128,10 @@ class ModelForm(EditForm, ActionForm):
         if "workflow" in self.fields:
             self._take_workflow()
             self._offer_bindings()
+
+    def _stored_parts(self, model: MediaModel) -> dict[str, Any]:
+        """Returns the values of the fields that depend on what the model takes."""
+        return {f"bind_{role}": model.bindings.get(role, []) for role in ROLES}
 
     def _take_workflow(self) -> None:
         data: Any = self.draft or self.data

@@ -10,7 +10,7 @@ from studio.credentials.models import Credential, CredentialKind, PausedBy
 from studio.dashboard.pages import Request
 from studio.dashboard.views.activity import named
 from studio.dashboard.views.credentials import recent_leaks, with_last_use, with_new_tools
-from studio.dashboard.views.generations import cards_of
+from studio.dashboard.views.gallery import cards_of
 from studio.flows import keys
 from studio.generations import queries
 from studio.generations.models import Worker

@@ -12,7 +12,7 @@ from studio.accounts.models import Team
 from studio.accounts.permissions import Permission
 from studio.activity.export import CONTENT_TYPES
 from studio.dashboard.charts import Chart
-from studio.dashboard.forms.base import Form, offer
+from studio.dashboard.forms.base import Form, day_field, offer
 from studio.dashboard.pages import Request, actor_of, page_of
 from studio.ledger.spend_totals import next_month
 from studio.ledger.team_caps import this_month
@@ -22,17 +22,13 @@ _ROWS_A_PAGE = 25
 _MOST_MONTHS_CHARTED = 120
 
 
-def _day_field(label: str) -> forms.DateField:
-    return forms.DateField(label=label, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
-
-
 class SpendingFilter(Form):
     whose = forms.ChoiceField()
     by = forms.ChoiceField(
         label="By", choices=[(name, name.capitalize()) for name in spending.COLUMNS]
     )
-    since = _day_field("From")
-    until = _day_field("To")
+    since = day_field("From")
+    until = day_field("To")
 
     def __init__(self, request: Request) -> None:
         whose, month = _viewable(request), this_month()

@@ -9,9 +9,19 @@ from importlib.metadata import entry_points
 from studio.errors import Refusal
 from studio.generations.job import Job
 from studio.generations.models import MediaModel
-from studio.generations.specs import Option, Order, Spec
+from studio.generations.specs import Input, Option, Order, Spec
 
-__all__ = ["Engine", "Job", "MediaModel", "Option", "Order", "Refusal", "Spec", "installed"]
+__all__ = [
+    "Engine",
+    "Input",
+    "Job",
+    "MediaModel",
+    "Option",
+    "Order",
+    "Refusal",
+    "Spec",
+    "installed",
+]
 
 log = logging.getLogger(__name__)
 
@@ -25,17 +35,22 @@ class Engine(ABC):
     # Shown where admins add a model. An engine without one has only the models it came with.
     label = ""
     # What an admin sets, of url, secret, auth, remote_model, accepts_input, needs_input, sizes,
-    # size_fields, prompt_limit, options and workflow.
+    # size_fields, prompt_limit, most_inputs, options, workflow and remote_schema.
     settings: tuple[str, ...] = ()
     # Help for any of those, on the admin's form.
     hints: Mapping[str, str] = {}
     outputs: tuple[str, ...] = ("image",)
     # Whether work that has reached the engine can be stopped. If not, a cancel is refused.
     stoppable = False
+    # The values of a new model's columns, where they differ from the usual ones.
+    defaults: Mapping[str, object] = {}
+    # Each of a model's simultaneous jobs holds a thread, up to this many. Any more must be parked.
+    most_threads = 256
+    most_jobs = 256
 
     @abstractmethod
     def spec(self, model: MediaModel) -> Spec:
-        """Returns the prompt, options and input that the model accepts."""
+        """Returns the prompt, options and inputs that the model accepts."""
 
     @abstractmethod
     def run(self, job: Job) -> None:

@@ -4,6 +4,7 @@ import logging
 import mimetypes
 import time
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -24,6 +25,7 @@ from studio.generations.engines import (
 from studio.generations.engines.failures import EngineFailure
 from studio.generations.engines.workflow_graph import input_name
 from studio.generations.engines.workflow_progress import Progress
+from studio.generations.specs import MOST_OUTPUTS
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +48,14 @@ class ComfyUI(remote.RemoteEngine):
         "url": "Like http://gpu.internal:8188.",
         "sizes": "The default first, like 1024x1024, 16:9=1344x768. Blank offers the usual "
         "shapes, with the workflow's own size as the default.",
-        "options": "One node's input a line, with the default first: 3.steps = 20, 30.",
+        "options": "One node's input a line, with the default first: 3.steps = 20, 30. "
+        + choices.OPEN_OPTIONS_HINT,
     }
     outputs = ("image", "audio", "video")
     stoppable = True
-    probe_path = "queue"
+
+    def probe_path(self, model: MediaModel) -> str:
+        return "queue"
 
     def spec(self, model: MediaModel) -> Spec:
         roles = model.bindings
@@ -62,7 +67,8 @@ class ComfyUI(remote.RemoteEngine):
             f"{'image' if 'image' in roles else 'text'}-to-{model.output}",
             "What to generate." if "prompt" in roles else "",
             model.prompt_limit or 10_000,
-            input="required" if "image" in roles else "none",
+            inputs=workflows.inputs(model),
+            most_outputs=MOST_OUTPUTS if workflows.batch_inputs(model) else 1,
             aspect_ratios=tuple(choices.sizes_by_name(workflows.sizes(model))),
             options=((_SEED,) if "seed" in roles else ()) + options,
         )
@@ -98,12 +104,8 @@ class ComfyUI(remote.RemoteEngine):
             if job.remote_id not in history:
                 raise Refusal("The engine lost the job, perhaps in a restart. Try again.")
             with remote.reading_reply():
-                file = _output_file(job, history[job.remote_id])
-            remote.fetch(job, http, "view", remote.save_body, params=file)
-        # ComfyUI writes the workflow, with any API keys in it, into its outputs' tags.
-        job.isolated(
-            "studio.generations.media.tags:remove", path=job.output.name, telltale="class_type"
-        )
+                files = _output_files(job, history[job.remote_id])
+            job.deliver_each(files, partial(_save_output, job, http))
 
     def stop(self, model: MediaModel, remote_id: str) -> None:
         with remote.plain_errors(), remote.client(model, 5) as http:
@@ -120,8 +122,8 @@ class ComfyUI(remote.RemoteEngine):
         ComfyUI cannot delete a file, so each is overwritten with an empty upload.
         """
         with remote.plain_errors(), remote.reading_reply(), remote.client(model, 5) as http:
-            if "image" in model.bindings:
-                _empty(http, workflows.input_folder(model), "", _input_name(generation_id))
+            for place in workflows.places(model):
+                _empty(http, place.folder, "", _input_name(generation_id, place))
             if not remote_id:
                 return
             # An interrupted job enters the history only once its current step is over.
@@ -149,20 +151,25 @@ def _check_option(model: MediaModel, binding: str, values: list[str]) -> None:
             )
     if isinstance(sample, str):
         return
-    is_switch = isinstance(sample, bool)
-    for value in values:
-        sent = choices.typed(choices.unquoted(value))
+    is_switch, option = isinstance(sample, bool), choices.offered(binding, values)
+    examples = {"string": "<text>", "boolean": "true", "integer": "1", "number": "1"}
+    for value in option.choices or [examples[option.type]]:
+        sent = choices.typed(value)
         if isinstance(sent, str) or isinstance(sent, bool) != is_switch:
             takes = "true or false" if is_switch else "a number"
-            raise Refusal(f"{binding} takes {takes}, not {value}.", field="options")
+            raise Refusal(
+                f"{binding} takes {takes}, not {value if option.choices else values[-1]}.",
+                field="options",
+            )
 
 
-def _input_name(generation_id: str) -> str:
-    """Returns the input's file name on the server.
+def _input_name(generation_id: str, place: workflows.Place) -> str:
+    """Returns an input's file name on the server.
 
-    It ends in .png even for a JPEG, so that `clean_up` can derive it. ComfyUI goes by the content.
+    Its extension is fixed, so that `clean_up` can derive it. ComfyUI goes by the content.
     """
-    return f"studio-{generation_id}.png"
+    which = "" if place.role == "image" else f"-{place.role}-{place.number}"
+    return f"studio-{generation_id}{which}.{'wav' if place.role == 'audio' else 'png'}"
 
 
 def _empty(http: httpx2.Client, folder: str, subfolder: str, name: str) -> None:
@@ -175,8 +182,8 @@ def _empty(http: httpx2.Client, folder: str, subfolder: str, name: str) -> None:
 def _listed_outputs(record: dict[str, Any]) -> list[dict[str, Any]]:
     """Returns the output entries of all nodes in a history record, except plain texts."""
     return [
-        entry | {"animated": node.get("animated") in ([True], True)}
-        for node in record["outputs"].values()
+        entry | {"animated": node.get("animated") in ([True], True), "node": node_id}
+        for node_id, node in record["outputs"].items()
         for entries in node.values()
         if isinstance(entries, list)
         for entry in entries
@@ -201,11 +208,13 @@ def _queued_ids(queue: dict[str, Any]) -> set[str]:
         return {entry[1] for entry in queue["queue_running"] + queue["queue_pending"]}
 
 
-def _upload_input(job: Job, http: httpx2.Client) -> str:
-    if job.stored_input is None or "image" not in job.model.bindings:
-        return ""
-    folder = workflows.input_folder(job.model)
-    with job.stored_input.open("rb") as image:
+def _upload_input(job: Job, http: httpx2.Client, place: workflows.Place) -> str:
+    given = job.inputs.get(place.role, [])
+    if len(given) <= place.number:
+        raise Refusal("The model has gained an input since this was ordered. Order it again.")
+    # ComfyUI's loaders read a mask from its transparency or from a colour, and this suits both.
+    path = (place.role == "mask" and job.mask(transparent=True)) or given[place.number]
+    with path.open("rb") as file:
         stored = remote.fetch(
             job,
             http,
@@ -213,16 +222,26 @@ def _upload_input(job: Job, http: httpx2.Client) -> str:
             remote.json_of,
             "POST",
             # Overwriting keeps the name, so `clean_up` can find the file after a second try.
-            data={"type": folder, "overwrite": "true"},
-            files={"image": (_input_name(job.id), image)},
+            data={"type": place.folder, "overwrite": "true"},
+            files={"image": (_input_name(job.id, place), file)},
         )
     with remote.reading_reply():
         name = "/".join(filter(None, (stored.get("subfolder"), stored["name"])))
-    return f"{name} [temp]" if folder == "temp" else name
+    return f"{name} [temp]" if place.folder == "temp" else name
+
+
+def _save_output(job: Job, http: httpx2.Client, file: dict[str, str]) -> None:
+    with remote.plain_errors():
+        remote.fetch(job, http, "view", remote.save_body, params=file)
+    # ComfyUI writes the workflow, with any API keys in it, into its outputs' tags.
+    job.isolated(
+        "studio.generations.media.tags:remove", path=job.output.name, telltale="class_type"
+    )
 
 
 def _submit(job: Job, http: httpx2.Client) -> None:
-    graph = workflows.filled_in(job, _upload_input(job, http))
+    uploaded = {place: _upload_input(job, http, place) for place in workflows.places(job.model)}
+    graph = workflows.filled_in(job, uploaded)
     # We choose the id, so a worker killed during the request can still find the job.
     body = {"prompt": graph, "prompt_id": job.id, "client_id": job.id}
     with remote.submit(job, http, "prompt", job.id, json=body) as response:
@@ -237,7 +256,7 @@ def _submit(job: Job, http: httpx2.Client) -> None:
             raise failures.of_nodes(job.model, accepted["node_errors"])
 
 
-def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
+def _output_files(job: Job, record: dict[str, Any]) -> list[dict[str, str]]:
     if record["status"]["status_str"] != "success":
         kind, details = record["status"]["messages"][-1]
         if kind == "execution_interrupted":
@@ -254,7 +273,10 @@ def _output_file(job: Job, record: dict[str, Any]) -> dict[str, str]:
         raise Refusal(f"The workflow saved no {job.model.output}. An admin should check the model.")
     # A preview node lists a temporary file, perhaps of an earlier step.
     best = min(files, key=lambda entry: entry["type"] != "output")
-    return {name: best.get(name, "") for name in ("filename", "subfolder", "type")}
+    batch = (entry for entry in files if entry["node"] == best["node"])
+    return [
+        {name: entry.get(name, "") for name in ("filename", "subfolder", "type")} for entry in batch
+    ]
 
 
 def _media_of(job: Job, entry: dict[str, Any]) -> str:

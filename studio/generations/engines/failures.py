@@ -26,6 +26,8 @@ class EngineFailure(Refusal):
 
     def __init__(self, message: str, cause: str, *, passing: bool = False) -> None:
         super().__init__(message)
+        # Of the engine's reply, if there was one.
+        self.status = 0
         self.cause = cause
         # Whether the same request may succeed after a wait.
         self.passing = passing

@@ -1,15 +1,16 @@
 """Images, image edits and speech from any server that speaks OpenAI's API."""
 
-import base64
 import mimetypes
-import socket
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import httpx2
 
-from studio.core.outbound import http_client
-from studio.core.public_url import parse_address
 from studio.generations.engines import (
+    Input,
     Job,
     MediaModel,
     Option,
@@ -21,10 +22,10 @@ from studio.generations.engines import (
     remote,
 )
 from studio.generations.models import SizeFields
-from studio.settings.origins import origin_of
+from studio.generations.specs import IMAGE, MASK, REFERENCES
 
 _VOICE = Option("voice", "The name of one of the engine's voices.", default="alloy")
-_OURS_TO_SET = {"model", "prompt", "input", "image", "n", "size", "stream"}
+_OURS_TO_SET = {"model", "prompt", "input", "image", "mask", "n", "size", "stream"}
 # The API takes these as text, even where the text is a number.
 _TEXT_FIELDS = {
     *("voice", "instructions", "language", "negative_prompt", "user", "safety_identifier"),
@@ -36,16 +37,22 @@ def _sizes(model: MediaModel) -> tuple[str, ...]:
     return model.sizes or openai_models.known(model).sizes
 
 
-def _as_sent(model: MediaModel, name: str, value: str) -> object:
-    is_text = name in _TEXT_FIELDS or f'"{value}"' in model.options.get(name, ())
-    return value if is_text else choices.typed(value)
+def _inputs(model: MediaModel) -> tuple[Input, ...]:
+    if model.input_image == "none":
+        return ()
+    most = model.most_inputs or openai_models.known(model).most_inputs
+    image, references = (
+        replace(IMAGE, required=model.needs_input),
+        replace(REFERENCES, most=most - 2),
+    )
+    return (image, MASK, references)[: min(most, 3)]
 
 
 class OpenAICompatible(remote.RemoteEngine):
     label = "OpenAI-compatible"
     settings = (
         *("url", "secret", "auth", "remote_model", "accepts_input", "needs_input"),
-        *("sizes", "size_fields", "prompt_limit", "options"),
+        *("most_inputs", "sizes", "size_fields", "prompt_limit", "options"),
     )
     hints = {
         "url": "Including its /v1, like https://engine.example/v1. For Azure, the deployment's "
@@ -55,10 +62,12 @@ class OpenAICompatible(remote.RemoteEngine):
         "sizes": "The default first, like 1024x1024, 16:9=1344x768. Blank offers those of a "
         "GPT Image or DALL·E model, and none for others.",
         "options": "One a line, with the default first: quality = medium, low, high. Put a number "
-        "in double quotes to send it as text.",
+        f"in double quotes to send it as text. {choices.OPEN_OPTIONS_HINT}",
     }
     outputs = ("image", "audio")
-    probe_path = "models"
+
+    def probe_path(self, model: MediaModel) -> str:
+        return "models"
 
     def spec(self, model: MediaModel) -> Spec:
         options = tuple(choices.offered(name, values) for name, values in model.options.items())
@@ -72,7 +81,8 @@ class OpenAICompatible(remote.RemoteEngine):
             if model.input_image != "none"
             else "What to draw.",
             limit,
-            input=model.input_image,
+            inputs=_inputs(model),
+            most_outputs=openai_models.known(model).most_outputs,
             aspect_ratios=tuple(choices.sizes_by_name(_sizes(model))),
             options=options,
         )
@@ -87,20 +97,31 @@ class OpenAICompatible(remote.RemoteEngine):
 
     def check_order(self, model: MediaModel, order: Order) -> None:
         # stable-diffusion.cpp obeys this block, which would get around the admin's options.
-        if "sd_cpp_extra_args" in order.prompt.lower():
+        if any(
+            "sd_cpp_extra_args" in str(text).lower()
+            for text in (order.prompt, *order.options.values())
+        ):
             raise Refusal("A prompt may not carry an sd_cpp_extra_args block.", field="prompt")
+        if order.inputs and "image" not in order.inputs:
+            raise Refusal("A mask or a reference needs an image as the first input.", field="image")
 
     def run(self, job: Job) -> None:
         model = job.model
         fields: dict[str, Any] = {"model": model.remote_model or model.pk}
-        fields |= {name: _as_sent(model, name, value) for name, value in job.order.options.items()}
+        for name, value in job.order.options.items():
+            fields[name] = choices.as_sent(
+                model.options.get(name, ()), value, is_text=name in _TEXT_FIELDS
+            )
         with remote.plain_errors(), remote.client(model, job.seconds_left) as http:
             if model.output == "audio":
                 fields["input"] = job.order.prompt
                 with remote.submit(job, http, "audio/speech", json=fields) as response:
                     remote.save_body(job, response)
             else:
-                _save_image(job, http, _request_image(job, http, fields))
+                reply = _request_image(job, http, fields)
+                with remote.reading_reply():
+                    images = [reply["data"][0], *reply["data"][1:]]
+                job.deliver_each(images, partial(_save_image, job, http))
 
 
 def _check_against_known(model: MediaModel) -> None:
@@ -123,59 +144,36 @@ def _request_image(job: Job, http: httpx2.Client, fields: dict[str, Any]) -> dic
             fields["width"], fields["height"] = size
         else:
             fields["size"] = "{}x{}".format(*size)
-    if (path := job.stored_input) is None:
+    if job.order.count > 1:
+        fields["n"] = job.order.count
+    if not job.inputs:
         with remote.submit(job, http, "images/generations", json=fields) as response:
             return remote.json_of(job, response)
-    with path.open("rb") as image:
-        files = {"image": (path.name, image, mimetypes.guess_type(path)[0])}
+    with ExitStack() as opened:
+        files = [
+            (
+                name,
+                (path.name, opened.enter_context(path.open("rb")), mimetypes.guess_type(path)[0]),
+            )
+            for name, path in _parts_of_edit(job)
+        ]
         with remote.submit(job, http, "images/edits", data=fields, files=files) as response:
             return remote.json_of(job, response)
 
 
-@remote.reading_reply()
-def _image_in(reply: dict[str, Any], base: httpx2.URL) -> bytes | httpx2.URL:
-    """Returns the image's bytes, or the URL from which to download it."""
-    image = reply["data"][0]
-    url = image.get("url") or ""
-    if encoded := image.get("b64_json") or (url.startswith("data:") and url.partition(",")[2]):
-        return base64.b64decode(encoded)
-    if not url:
+def _parts_of_edit(job: Job) -> list[tuple[str, Path]]:
+    """Returns each file with its field. A mask applies to the first image, and both must be PNG."""
+    mask = job.mask(transparent=True)
+    first = job.input if mask else job.stored_input
+    images = [*filter(None, [first]), *job.inputs.get("references", ())]
+    field = "image[]" if len(images) > 1 else "image"
+    return [*((field, path) for path in images), *([("mask", mask)] if mask else ())]
+
+
+def _save_image(job: Job, http: httpx2.Client, image: Any) -> None:
+    with remote.reading_reply():
+        encoded, url = image.get("b64_json"), str(image.get("url") or "")
+    if not (encoded or url):
         raise remote.JunkReply("Its reply has neither b64_json nor url.")
-    return base.join(url)
-
-
-def _save_image(job: Job, http: httpx2.Client, reply: dict[str, Any]) -> None:
-    target = _image_in(reply, http.base_url)
-    if isinstance(target, bytes):
-        job.save([target])
-    elif origin_of(str(target)) == origin_of(job.model.url):
-        remote.fetch(job, http, str(target), remote.save_body)
-    else:
-        _save_from_elsewhere(job, target)
-
-
-def _save_from_elsewhere(job: Job, url: httpx2.URL) -> None:
-    """Downloads an output from a URL outside the engine's origin.
-
-    The engine chose the URL, so it must be a public address, and our secret is not sent.
-    """
-    try:
-        found = socket.getaddrinfo(url.host, None, type=socket.SOCK_STREAM)
-    except OSError:
-        found = []
-    addresses = [parse_address(str(entry[4][0])) for entry in found]
-    if not (url.scheme == "https" and addresses and all(a and a.is_global for a in addresses)):
-        raise Refusal(
-            "The engine left its output at an address that is neither its own nor public. "
-            "An admin can add the option response_format = b64_json."
-        )
-    # Connects to the address that was checked, whatever the name resolves to by now.
-    with http_client(str(url), timeout=30, headers={"Accept-Encoding": "identity"}) as anonymous:
-        remote.fetch(
-            job,
-            anonymous,
-            str(url.copy_with(host=str(addresses[0]))),
-            remote.save_body,
-            headers={"Host": url.netloc.decode()},
-            extensions={"sni_hostname": url.host},
-        )
+    advice = "An admin can add the option response_format = b64_json."
+    remote.save_output(job, http, f"data:,{encoded}" if encoded else url, advice)

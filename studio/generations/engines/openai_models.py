@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from studio.core.fields import Words
 from studio.generations.models import MediaModel, SizeFields
+from studio.generations.specs import MOST_INPUTS, MOST_OUTPUTS
 
 _OPENAI_HOSTS = re.compile(r"api\.openai\.com|.*\.(openai|cognitiveservices)\.azure\.com")
 _TOGETHER_HOSTS = re.compile(r"api\.together\.(ai|xyz)")
@@ -18,6 +19,9 @@ class Known:
     prompt_limit: int = 32_000
     sizes: Words = ()
     edits: bool = True
+    # The image, a mask, and then references.
+    most_inputs: int = MOST_INPUTS
+    most_outputs: int = MOST_OUTPUTS
     # Whether it takes a width and height that are not among `sizes`.
     takes_other_size: Callable[[int, int], bool] = lambda width, height: False
 
@@ -33,8 +37,10 @@ def _is_custom_gpt_image_size(width: int, height: int) -> bool:
 
 _UNKNOWN = Known(takes_other_size=lambda width, height: True)
 _BY_NAME = {
-    r"dall-?e-?2": Known(1000, ("auto", "1024x1024", "512x512", "256x256")),
-    r"dall-?e-?3": Known(4000, ("auto", "1024x1024", "1792x1024", "1024x1792"), edits=False),
+    r"dall-?e-?2": Known(1000, ("auto", "1024x1024", "512x512", "256x256"), most_inputs=2),
+    r"dall-?e-?3": Known(
+        4000, ("auto", "1024x1024", "1792x1024", "1024x1792"), edits=False, most_outputs=1
+    ),
     r"gpt-image-1\b|chatgpt-image": Known(sizes=_GPT_IMAGE_SIZES),
     r"gpt-image": Known(sizes=_GPT_IMAGE_SIZES, takes_other_size=_is_custom_gpt_image_size),
 }

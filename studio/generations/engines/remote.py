@@ -2,6 +2,7 @@
 
 import base64
 import json
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from studio.core import outbound
 from studio.generations.engines import Engine, Job, MediaModel, Refusal, failures
 from studio.generations.engines.failures import EngineFailure, InconclusiveProbe, secret_of
 from studio.generations.models import Authentication
+from studio.settings.origins import origin_of
 
 _T = TypeVar("_T")
 
@@ -28,11 +30,12 @@ class JunkReply(EngineFailure):
 
 
 class RemoteEngine(Engine):
-    # A path that `probe` can request at no cost.
-    probe_path = ""
+    @abstractmethod
+    def probe_path(self, model: MediaModel) -> str:
+        """Returns a path that `probe` can request at no cost."""
 
     def probe(self, model: MediaModel) -> str:
-        with client(model, 5) as http, http.stream("GET", self.probe_path) as response:
+        with client(model, 5) as http, http.stream("GET", self.probe_path(model)) as response:
             if response.status_code in (401, 403):
                 raise InconclusiveProbe(
                     "The engine refused our secret. Set it again on the Models page."
@@ -58,7 +61,7 @@ def auth_headers(model: MediaModel) -> dict[str, str]:
         raise Refusal("The engine's secret holds characters that HTTP cannot carry. Tell an admin.")
     if model.auth == Authentication.API_KEY:
         return {"api-key": secret}
-    return {"Authorization": f"Bearer {secret}"}
+    return {"Authorization": f"{'Key' if model.auth == Authentication.KEY else 'Bearer'} {secret}"}
 
 
 def client(model: MediaModel, seconds: float = 30) -> httpx2.Client:
@@ -81,12 +84,17 @@ def client(model: MediaModel, seconds: float = 30) -> httpx2.Client:
 
 
 def json_of(job: Job, response: httpx2.Response) -> dict[str, Any]:
-    body = bytearray()
+    # It may hold each output as base64.
+    body, largest = bytearray(), LARGEST_JSON * job.order.count
     for chunk in response.iter_bytes():
         job.check()
         body += chunk
-        if len(body) > LARGEST_JSON:
-            raise Refusal(f"The engine's reply is over {LARGEST_JSON >> 20} MiB.")
+        if len(body) > largest:
+            raise Refusal(f"The engine's reply is over {largest >> 20} MiB.")
+    return parse_object(body)
+
+
+def parse_object(body: bytes | bytearray) -> dict[str, Any]:
     try:
         # Not orjson: ComfyUI writes NaN into the graphs that it lists.
         value = json.loads(body)
@@ -112,7 +120,9 @@ def reading_reply() -> Iterator[None]:
 def _rejection(job: Job, response: httpx2.Response) -> EngineFailure:
     body = next(response.iter_bytes(_LARGEST_ERROR), b"")
     with reading_reply():
-        return failures.of_reply(job.model, response.status_code, body)
+        failure = failures.of_reply(job.model, response.status_code, body)
+    failure.status = response.status_code
+    return failure
 
 
 @contextmanager
@@ -201,3 +211,24 @@ def _consumed(
 
 def save_body(job: Job, response: httpx2.Response) -> None:
     job.save(response.iter_bytes())
+
+
+@plain_errors()
+def save_output(job: Job, http: httpx2.Client, url: str, advice: str = "") -> None:
+    """Saves an output that the engine gave as a URL, which may be a data URL.
+
+    The engine chose it, so beyond its own origin it must be public, and is sent no secret.
+    """
+    if url.startswith("data:"):
+        with reading_reply():
+            content = base64.b64decode(url.partition(",")[2])
+        return job.save([content])
+    with reading_reply():
+        target = http.base_url.join(url)
+    if origin_of(str(target)) == origin_of(job.model.url):
+        return fetch(job, http, str(target), save_body)
+    if (request := outbound.pinned_to_public(target)) is None:
+        words = "The engine left its output at an address that is neither its own nor public."
+        raise Refusal(f"{words} {advice}".strip())
+    with outbound.http_client(str(target), timeout=30) as anonymous:
+        return fetch(job, anonymous, str(request.pop("url")), save_body, **request)

@@ -8,7 +8,7 @@ import httpx2
 from django.conf import settings
 
 from studio.core.outbound import http_client
-from studio.generations.engines import Engine, Job, MediaModel, Order, Refusal, Spec
+from studio.generations.engines import Engine, Job, MediaModel, Option, Order, Refusal, Spec
 from studio.generations.media.speech import scripts
 
 _VOICES = "https://huggingface.co/rhasspy/piper-voices/resolve/main"
@@ -33,7 +33,10 @@ class Speech(Engine):
 
     def spec(self, model: MediaModel) -> Spec:
         prompt = f"The text to speak, in the voice's language ({_locale(model)}). Markdown is fine."
-        return Spec("text-to-audio", prompt, 10_000)
+        kind = Option(
+            "format", "By default wav. An mp3 is a fifth of the size.", choices=("wav", "mp3")
+        )
+        return Spec("text-to-audio", prompt, 10_000, options=(kind,))
 
     def check_settings(self, model: MediaModel) -> None:
         if not _VOICE_NAME.fullmatch(model.remote_model):
@@ -61,6 +64,11 @@ class Speech(Engine):
             target=job.output.name,
             start_percent=job.progress,
         )
+        if job.order.options.get("format") == "mp3":
+            wav = job.output.rename(job.folder / "speech.wav")
+            job.isolated(
+                "studio.generations.media.audio:as_mp3", source=wav.name, target=job.output.name
+            )
 
 
 def _download(job: Job, target: Path) -> None:

@@ -18,7 +18,8 @@ from studio.generations.engines.workflow_sizes import PICTURE_INPUTS, SIDES
 
 Bindings = dict[str, list[str]]
 
-ROLES = ("prompt", "image", *SIDES, "seed")
+_FILE_ROLES = ("image", "mask", "references", "audio")
+ROLES = ("prompt", *_FILE_ROLES, *SIDES, "seed")
 _SIDE_PICTURE = re.compile(r"end|last|mask|ref|style|control|clip_vision|model")
 _FILE_INPUTS = ("image", "audio", "video", "file")
 _SENTENCE = re.compile(r"[^\W\d]{2,}[,.:]?\s+[^\W\d]{2,}[,.:]?\s+[^\W\d]{2}")
@@ -28,7 +29,7 @@ def guess(workflow: Workflow) -> Bindings:
     """Returns the inputs for each role that the workflow has."""
     found = {
         "prompt": workflow_prompts.prompt_inputs(workflow),
-        "image": _image_inputs(workflow),
+        **_file_inputs(workflow),
         **workflow_sizes.size_inputs(workflow),
         "seed": _seed_inputs(workflow, workflow.connected_nodes),
     }
@@ -37,8 +38,8 @@ def guess(workflow: Workflow) -> Bindings:
     return {role: inputs for role, inputs in found.items() if inputs}
 
 
-def _image_inputs(workflow: Workflow) -> list[str]:
-    """Returns the loaders of the picture that is worked on, not those of a mask or a style."""
+def _file_inputs(workflow: Workflow) -> Bindings:
+    """Sorts the loaders into the picture that is worked on, its mask, other pictures, and audio."""
 
     def rank(binding: str) -> tuple[int, bool, str]:
         name = input_name(binding)
@@ -51,7 +52,15 @@ def _image_inputs(workflow: Workflow) -> list[str]:
     loaders = [
         f"{node}.image" for node in nodes if isinstance(workflow.value(f"{node}.image"), str)
     ]
-    return [each for each in loaders if workflow.value(each) == workflow.value(loaders[0])]
+    first = [each for each in loaders if workflow.value(each) == workflow.value(loaders[0])]
+    others = [each for each in loaders if each not in first]
+    masks = [each for each in others if workflow.kind(node_of(each)) == "LoadImageMask"]
+    return {
+        "image": first,
+        "mask": masks,
+        "references": [each for each in others if each not in masks],
+        "audio": [f"{node}.audio" for node in nodes if _is_file(workflow, f"{node}.audio")],
+    }
 
 
 def _seed_inputs(workflow: Workflow, nodes: list[str]) -> list[str]:
@@ -69,7 +78,7 @@ def _seed_inputs(workflow: Workflow, nodes: list[str]) -> list[str]:
 def candidates(workflow: Workflow, role: str) -> list[str]:
     """Returns every input that could take a role. A size may also replace a link."""
     inputs = workflow.inputs(*workflow.graph)
-    if role in ("prompt", "image"):
+    if role in ("prompt", *_FILE_ROLES):
         return [each for each in inputs if isinstance(workflow.value(each), str)]
     guessed = workflow_sizes.size_inputs(workflow).get(role, []) if role in SIDES else []
     return [
@@ -95,7 +104,9 @@ def check(workflow: Workflow, bindings: Bindings) -> None:
                 f"The {role} would be ignored: the saved output does not depend on {inputs[0]}.",
                 field=field,
             )
-    if not bindings.keys() & {"prompt", "image"}:
+    if "mask" in bindings and "image" not in bindings:
+        raise Refusal("A mask needs an image. Bind both, or neither.", field="bind_mask")
+    if not bindings.keys() & {"prompt", *_FILE_ROLES}:
         raise Refusal(
             "No input on the way to the saved output takes the prompt or an image.",
             field="workflow",

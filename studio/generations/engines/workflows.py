@@ -5,19 +5,25 @@ import json
 import math
 import re
 import secrets
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from studio.generations.engines import Job, MediaModel, Refusal, choices, workflow_sizes
+from studio.generations.engines import Input, Job, MediaModel, Refusal, choices, workflow_sizes
 from studio.generations.engines.workflow_graph import (
     SECRET_INPUT,
     Graph,
     Workflow,
     input_name,
+    is_whole_number,
     node_of,
 )
+from studio.generations.specs import AUDIO, IMAGE, MASK, REFERENCES
 
 LARGEST_WORKFLOW = 2**20
 LARGEST_SEED = 2**31 - 1
+_INPUTS = {each.name: each for each in (IMAGE, MASK, AUDIO, REFERENCES)}
 _RATIOS = ((1, 1), (4, 3), (3, 4), (3, 2), (2, 3), (16, 9), (9, 16))
 
 
@@ -106,28 +112,73 @@ def sizes(model: MediaModel) -> tuple[str, ...]:
     return model.sizes or (choices.AUTO, *usual)
 
 
-def input_folder(model: MediaModel) -> str:
-    """Returns the ComfyUI folder for an input image: `temp` if possible, and otherwise `input`.
+class Place(NamedTuple):
+    """Where one input file goes."""
 
-    Only ComfyUI's own loaders are sure to find an image in `temp`.
-    """
-    loaders = {of(model).kind(node_of(binding)) for binding in model.bindings["image"]}
-    return "temp" if loaders <= {"LoadImage", "LoadImageMask"} else "input"
+    role: str
+    # Among the references, from 0.
+    number: int
+    bindings: tuple[str, ...]
+    # ComfyUI's folder. Only its own image loaders are sure to find a file in `temp`.
+    folder: str
 
 
-def filled_in(job: Job, image_name: str) -> Graph:
+def places(model: MediaModel) -> list[Place]:
+    """Each reference has a loader of its own. All the loaders of any other role share a file."""
+    found = []
+    for role in _INPUTS:
+        bound = model.bindings.get(role, [])
+        groups = [[each] for each in bound] if role == "references" else filter(None, [bound])
+        for number, group in enumerate(groups):
+            loaders = {of(model).kind(node_of(binding)) for binding in group}
+            folder = "temp" if loaders <= {"LoadImage", "LoadImageMask"} else "input"
+            found.append(Place(role, number, tuple(group), folder))
+    return found
+
+
+def inputs(model: MediaModel) -> tuple[Input, ...]:
+    """All are required, or the workflow's own sample would be used."""
+    counts = Counter(place.role for place in places(model))
+    return tuple(
+        replace(_INPUTS[role], required=True, most=count, least=count)
+        for role, count in counts.items()
+    )
+
+
+def batch_inputs(model: MediaModel) -> list[str]:
+    """Returns the inputs that say how many outputs to make. In a video they may count frames."""
+    workflow = of(model)
+    found = [
+        each for each in workflow.inputs(*workflow.used_nodes) if input_name(each) == "batch_size"
+    ]
+    free = (
+        each
+        for each in found
+        if is_whole_number(workflow.value(each)) and each not in model.options
+    )
+    return [] if model.output == "video" else list(free)
+
+
+def filled_in(job: Job, uploaded: Mapping[Place, str]) -> Graph:
     model, order, workflow = job.model, job.order, of(job.model)
     # An order has a seed unless the model gained that role while the order waited.
     seed = order.options.get("seed", secrets.randbelow(LARGEST_SEED))
     values: dict[str, Any] = {}
-    for role, value in (("prompt", order.prompt), ("image", image_name), ("seed", seed)):
+    for role, value in (("prompt", order.prompt), ("seed", seed)):
         values |= dict.fromkeys(model.bindings.get(role, ()), value)
+    for place, name in uploaded.items():
+        values |= dict.fromkeys(place.bindings, name)
+    if order.count > 1:
+        values |= dict.fromkeys(batch_inputs(model), order.count)
     if size := choices.size_for(sizes(model), order.aspect_ratio):
         values |= workflow_sizes.size_values(workflow, model.bindings, size)
     for binding, allowed in model.options.items():
-        chosen = order.options.get(input_name(binding), choices.unquoted(allowed[0]))
+        chosen = order.options.get(input_name(binding), choices.offered(binding, allowed).default)
         is_text = isinstance(workflow.value(binding), str)
-        values[binding] = chosen if is_text else choices.typed(chosen)
+        if chosen is not None:
+            values[binding] = choices.as_sent(
+                list(map(choices.unquoted, allowed)), chosen, is_text=is_text
+            )
     # An identical graph would return another job's cached file.
     for binding in workflow.inputs(*workflow.graph):
         if input_name(binding) == "filename_prefix" and not workflow.source(binding):

@@ -43,10 +43,10 @@ def _jpeg_quality(image: Image.Image, source: str) -> dict[str, Any] | None:
     return None if lossless else _FINE_JPEG
 
 
-def normalize(source: str, target: str) -> tuple[str, str]:
+def normalize(source: str, target: str) -> tuple[str, str, tuple[int, int]]:
     """Writes the image upright and without metadata: a photo as JPEG, and the rest as PNG.
 
-    Returns the format that it came in, and the extension of what was written.
+    Returns the format that it came in, and the extension and size of what was written.
     """
     image = decode(source)
     original, quality = (image.format or "png").lower(), _jpeg_quality(image, source)
@@ -57,13 +57,28 @@ def normalize(source: str, target: str) -> tuple[str, str]:
     if not (quality and fits_jpeg):
         image.save(target, "PNG", compress_level=1)
         if not fits_jpeg or Path(target).stat().st_size <= _LARGEST_PNG_BYTES:
-            return original, "png"
+            return original, "png", image.size
     image.save(target, "JPEG", **quality or _FINE_JPEG)
-    return original, "jpg"
+    return original, "jpg", image.size
 
 
 def as_png(source: str, target: str) -> None:
     decode(source).save(target, "PNG", compress_level=1)
+
+
+def fit_mask(source: str, image: str, target: str, transparent: bool) -> None:
+    """Writes a mask at the image's size: white where it changes, and if asked transparent there.
+
+    The source is transparent there or, if it has no transparency, light.
+    """
+    mask, size = decode(source).convert("RGBA"), decode(image).size
+    alpha = mask.getchannel("A")
+    changes = ImageOps.invert(alpha) if alpha.getextrema()[0] != 255 else mask.convert("L")
+    changes = changes.resize(size)
+    fitted = (
+        Image.merge("RGBA", [*[changes] * 3, ImageOps.invert(changes)]) if transparent else changes
+    )
+    fitted.save(target, "PNG")
 
 
 def write_preview(image: Image.Image, target: Path = Path(PREVIEW_FILE)) -> None:

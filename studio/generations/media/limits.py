@@ -1,4 +1,4 @@
-"""How large an image may be."""
+"""How large an input may be."""
 
 from studio.errors import Refusal
 from studio.reasons import Reason
@@ -6,12 +6,13 @@ from studio.reasons import Reason
 MAX_INPUT_BYTES = 25 * 2**20
 MAX_PIXELS = 64_000_000
 INPUT_FORMATS = "PNG, JPEG, WebP, GIF or AVIF"
+AUDIO_FORMATS = "WAV, MP3, FLAC, Ogg, AAC or M4A"
 
 
 class TooLarge(Refusal):
     def __init__(self) -> None:
         super().__init__(
-            f"The image is over {MAX_INPUT_BYTES >> 20} MiB. Send a smaller one.",
+            f"The file is over {MAX_INPUT_BYTES >> 20} MiB. Send a smaller one.",
             reason=Reason.TOO_LARGE,
         )
 

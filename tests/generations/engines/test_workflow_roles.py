@@ -28,10 +28,18 @@ def model_of(nodes, bindings=(), **settings):
     return model
 
 
+def filled_in(model, order):
+    names = {
+        place: IMAGE if place.role == "image" else f"upload-{place.role}"
+        for place in workflows.places(model)
+    }
+    return workflows.filled_in(SimpleNamespace(id="job", model=model, order=order), names)
+
+
 def changed_by_a_job(model):
     spec = ComfyUI().spec(model)
     order = spec.clean(Order(PROMPT, "16:9" if spec.aspect_ratios else "", {"seed": SEED}))
-    filled = workflows.filled_in(SimpleNamespace(id="job", model=model, order=order), IMAGE)
+    filled = filled_in(model, order)
     before, after = workflows.of(model), Workflow(filled, model.output)
     changed = [each for each in before.inputs(*filled) if after.value(each) != before.value(each)]
     return {each: after.value(each) for each in changed if each != "9.filename_prefix"}
@@ -63,7 +71,8 @@ SHAPES = {
         **{"5.width": WIDTH // 2, "5.height": HEIGHT // 2},
         **{"20.width": WIDTH, "20.height": HEIGHT, "21.seed": SEED},
     },
-    graphs.two_images: NO_SIZE | {"7.text": None, "7.prompt": PROMPT, "21.image": IMAGE},
+    graphs.two_images: NO_SIZE
+    | {"7.text": None, "7.prompt": PROMPT, "21.image": IMAGE, "20.image": "upload-references"},
     graphs.latent_switched_off: NO_SIZE | {"20.image": IMAGE},
     graphs.leftovers: {},
 }
@@ -145,7 +154,9 @@ def test_samples_are_what_is_used_and_not_replaced():
     negative = {"6.text": "negative prompt"}
     assert samples_of(model_of(graphs.leftovers())) == negative
     assert samples_of(model_of(graphs.leftovers(), options={"6.text": ["ugly"]})) == {}
-    assert samples_of(model_of(graphs.two_images())) == negative | {"20.image": "file"}
+    assert samples_of(model_of(graphs.two_images(), {"references": []})) == negative | {
+        "20.image": "file"
+    }
     partly = model_of(graphs.two_texts(), {"prompt": ["7.t5xxl"], "seed": []})
     assert samples_of(partly) == negative | {"7.clip_l": "text", "3.seed": "seed"}
 
@@ -200,5 +211,5 @@ def test_any_graph_is_refused_or_can_be_filled_in(nodes):
     except Refusal:
         return
     order = ComfyUI().spec(model).clean(Order(PROMPT, "4:3" if workflows.sizes(model) else ""))
-    filled = workflows.filled_in(SimpleNamespace(id="job", model=model, order=order), IMAGE)
-    assert PROMPT in str(filled) or IMAGE in str(filled)
+    filled = filled_in(model, order)
+    assert PROMPT in str(filled) or "upload" in str(filled)

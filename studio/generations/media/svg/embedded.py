@@ -19,7 +19,7 @@ def raster(content: bytes) -> tuple[str, Size]:
     source, target = Path("embedded"), Path("embedded-clean")
     source.write_bytes(content)
     try:
-        _, extension = images.normalize(source.name, target.name)
+        _, extension, _ = images.normalize(source.name, target.name)
     except Refusal as refusal:
         raise Refusal(
             f"An image inside the SVG cannot be drawn. {refusal}", field="prompt"

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from studio.errors import Refusal
-from studio.generations.media import images
+from studio.generations.media import images, placed_input
 from studio.generations.media.svg import document, renderer
 from studio.generations.media.svg.fonts import Fonts
 from studio.generations.media.svg.values import Invalid
@@ -31,8 +31,10 @@ def _rewritten(source: str, width: int | None, fonts: Fonts) -> str:
         raise Refusal("A number in the SVG is too large or too small.", field="prompt") from None
 
 
-def check(source: str, width: int | None, font_files: list[str]) -> None:
-    """Refuses an SVG that cannot be drawn right, without drawing it."""
+def check(source: str, width: int | None, font_files: list[str], inputs: int = 0) -> None:
+    """Refuses an SVG that cannot be drawn right, without drawing it or having its inputs yet."""
+    for number in range(1, inputs + 1):
+        Image.new("RGB", (1, 1)).save(placed_input(number), "PNG")
     _rewritten(source, width, Fonts(font_files))
 
 
