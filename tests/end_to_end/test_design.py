@@ -21,6 +21,7 @@ from tests.support.browser import fill_in
 from tests.support.design import Inspector
 from tests.support.engines import ComfyUI, OpenAI, status
 from tests.support.every_form import unique
+from tests.support.hosted_engines import Fal
 from tests.support.installation import until
 from tests.support.notices import Receiver
 from tests.support.people import PASSWORD
@@ -184,6 +185,19 @@ def pages(new_person):
         "api-reference": "/api/v1/docs",
     }
 
+    with Fal() as fal:
+        fal.most_delivered, hosted = (
+            3,
+            fal.add_model(name="Painter", options={"enhance": ["<boolean>"]}),
+        )
+        foxes = key.start(hosted, "a fox", count=4, title="Fox logo", inputs=[drawn], wait=True)
+        awaiting = key.call("generate", modelId=hosted, prompt="a hat", inputs=["upload"] * 4)
+    named |= {
+        "generation-several": f"/generations/{foxes}/",
+        "generation-again": f"/generations/new/?from={foxes}",
+        "admin-model-hosted": f"/admin/model/{hosted}/",
+    }
+
     def name_of(path):
         return re.sub(r"\W+", "-", path)[:28].strip("-") or "overview"
 
@@ -196,8 +210,9 @@ def pages(new_person):
         "lead-key": (lead, team_key.page),
         "recovery-codes": (secured, "/accounts/2fa/recovery-codes/"),
         "upload": (None, reserved["uploadUrl"]),
+        "upload-several": (None, awaiting["uploadUrl"]),
     }
-    MediaModel.objects.filter(pk__in=[paid, workflow]).delete()
+    MediaModel.objects.filter(pk__in=[paid, workflow, hosted]).delete()
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ import pytest
 
 from tests.support import services
 from tests.support.assistant import Assistant
+from tests.support.engines import SECRET
+from tests.support.hosted_engines import Fal, Replicate
 from tests.support.installation import Installation, Server, free_port, new_database, until
 from tests.support.pictures import SVG
 
@@ -48,12 +50,14 @@ print(json.dumps({"account": [account.balance, account.held], "steps": steps, "r
 
 
 class Drill:
-    def __init__(self, installation, postgres=None, redis=None):
+    def __init__(self, installation, hosted, postgres=None, redis=None):
         self.installation, self.postgres, self.redis = installation, postgres, redis
         self.chance, self.port = random.Random(SEED), free_port()
         key = installation.key_for_new_person("owner@example.com", CREDITS)["key"]
         self.assistant = Assistant(f"http://127.0.0.1:{self.port}", key)
-        self.accepted, self.trespasses = {}, []
+        self.accepted, self.trespasses, self.hosted = {}, [], hosted
+        for model, service in hosted.items():
+            service.add_to(installation, model, "ENGINE_SECRET")
         self.start()
 
     def start(self):
@@ -107,7 +111,9 @@ class Drill:
 
     def order(self, chance):
         key = f"{chance.getrandbits(64):x}"
-        model, prompt = chance.choice([("qr-code", key), ("qr-code", key), ("svg-render", SVG)])
+        model, prompt = chance.choice(
+            [("qr-code", key), ("svg-render", SVG), *((each, key) for each in self.hosted)]
+        )
         # As an assistant does after a time-out: the same request again, with the same key.
         for _ in range(2):
             with suppress(httpx2.TransportError, KeyError):
@@ -186,6 +192,8 @@ class Drill:
         keyed = [(key, pk) for pk, _, key in found["rows"] if key]
         assert len(dict(keyed)) == len(keyed) and self.accepted.items() <= set(keyed)
         assert self.trespasses == []
+        sent = [job.fields["prompt"] for each in self.hosted.values() for job in each.jobs.values()]
+        assert len(set(sent)) == len(sent)
 
 
 @pytest.mark.parametrize("set_up", ["embedded", "postgresql"])
@@ -197,17 +205,18 @@ def test_drills(tmp_path, migrated, set_up):
                 pytest.skip("PostgreSQL and Redis are not installed")
             postgres, redis = parts = stack.enter_context(services.running())
             settings = {"DATABASE_URL": new_database(postgres.url), "REDIS_URL": redis.url}
-        installation = Installation(tmp_path, embedded=True, **settings)
+        installation = Installation(tmp_path, embedded=True, ENGINE_SECRET=SECRET, **settings)
         if set_up == "embedded":
             migrated(installation)
         (installation.data / "aside").mkdir(parents=True)
         (installation.data / "files").symlink_to("aside")
-        drill = Drill(installation, *parts)
+        hosted = {"fal": stack.enter_context(Fal()), "replicate": stack.enter_context(Replicate())}
+        drill = Drill(installation, hosted, *parts)
         stack.callback(lambda: drill.server.stop())
         faults = (FAULTS * ROUNDS_EACH)[:ROUNDS_EACH]
         drill.chance.shuffle(faults)
         recoveries = [drill.round(fault) for fault in faults]
-        assert len(drill.accepted) > len(faults)
+        assert len(drill.accepted) > len(faults) and all(each.jobs for each in hosted.values())
         print(
             f"\n{set_up}: {len(faults)} rounds, {len(drill.accepted)} generations, slowest recovery {max(recoveries):.0f} s"
         )

@@ -10,6 +10,7 @@ from tests.support.assistant import Assistant, http
 from tests.support.engines import ComfyUI, OpenAI
 from tests.support.installation import ROOT, Installation, until
 from tests.support.people import PASSWORD
+from tests.support.pictures import opened, picture
 from tests.support.web import Visitor
 
 pytestmark = pytest.mark.slow
@@ -99,6 +100,32 @@ def test_from_a_release(tmp_path, version, source, released):
         assert assistant.call("get_credits")["budgetRemaining"] == 2
         assert assistant.output(assistant.start())
     assert int(installation.python(STORED_BYTES)) == 2 * len(output)
+
+
+def test_a_releases_files_and_unfinished_work(tmp_path, source, released):
+    installation = Installation(tmp_path, released, PYTHONPATH=source)
+    key = installation.key_for_new_person()["key"]
+    with installation.serving() as server:
+        assistant = Assistant(server.url, key)
+        made = assistant.start(prompt="The LIGHTHOUSE", wait=True)
+    again = {"options": {"width": 8}, "inputGenerationId": made, "idempotencyKey": "k"}
+    with installation.serving("--no-worker") as server:
+        assistant = Assistant(server.url, key)
+        queued, reserved = assistant.start("image-resize", "", **again), assistant.reserve()
+        shown = assistant.result("download_output", generationId=made)["content"][1]
+
+    del installation.settings["PYTHONPATH"]
+    with installation.serving() as server:
+        assistant = Assistant(server.url, key)
+        assert assistant.result("download_output", generationId=made)["content"][1] == shown
+        [found] = assistant.call("list_generations", query="lighthouse")["generations"]
+        assert (found["generationId"], assistant.start("image-resize", "", **again)) == (
+            made,
+            queued,
+        )
+        assistant.upload(reserved["generationId"], picture())
+        sizes = [opened(assistant.output(each)).size for each in (queued, reserved["generationId"])]
+        assert (sizes, assistant.credits()[1]) == ([(8, 8), (8, 4)], 0)
 
 
 # Later releases store a model's sizes and bindings as this one does.
