@@ -6,7 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fairness, gateway, growth, spending, throughput, timings, waits
+from tests.bench import (
+    approvals,
+    fairness,
+    gateway,
+    growth,
+    hosted,
+    spending,
+    throughput,
+    timings,
+    waits,
+)
 from tests.bench.stage import Stage
 
 SECTIONS = {
@@ -18,6 +28,8 @@ SECTIONS = {
     "stages": timings.job_stages,
     "others": timings.everything_else,
     "fairness": fairness.beside_a_heavy_user,
+    "approvals": approvals.asking_first,
+    "hosted": hosted.waiting_jobs,
     "gateway": gateway.against_gateways,
     "registry": gateway.with_many_tools,
     "previews": gateway.previews,

@@ -16,6 +16,7 @@ from tests.support.web import Visitor
 PAGES = """
     / /keys/ /keys/new/ /connections/ /connect/ /preview/ /preview/matrix/ /preview/compare/
     /credentials/{credential}/ /credentials/{credential}/narrow/ /generations/ /generations/?status=failed
+    /generations/?q=lighthouse /generations/?q=photo /generations/?last=2001-01-01 /approvals/ /notices/
     /generations/?model=speech /generations/?credential={credential} /generations/new/ /credits/ /activity/
     /activity/?show=changes /activity/?outcome=refused /admin/ /admin/credentials/
     /admin/credentials/?q={credential} /admin/credentials/?q={head} /admin/credentials/?q=person7@example.com
@@ -95,6 +96,10 @@ def tool_timers(assistant):
         },
         "list_generations": lambda: timed("list_generations"),
         "list_generations by status": lambda: timed("list_generations", status="failed"),
+        **{
+            f"list_generations, for {query}": partial(timed, "list_generations", query=query)
+            for query in ("lighthouse", "photo", "photo lighthouse", "bada", "zz")
+        },
     }
 
 

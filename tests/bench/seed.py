@@ -5,6 +5,7 @@ import os
 import random
 import uuid
 from datetime import timedelta
+from itertools import accumulate
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -18,6 +19,7 @@ from studio.credentials import keyformat
 from studio.credentials.models import Credential, KeySecret, new_id
 from studio.flows import people, server_tools, servers
 from studio.generations.models import Generation, StorageUse
+from studio.generations.queries import searchable
 from studio.ledger.models import Account, DailySpend, Entry
 from studio.oauth import tokens
 from studio.oauth.discovery import audience
@@ -144,6 +146,15 @@ def add_history(credentials, calls, now):
 
 
 def add_generations(owner, credential, count, now):
+    # Words of made-up syllables, some far commoner than others. Only the oldest has a lighthouse.
+    chance, syllables = random.Random(1), [a + b for a in "bdfghklmnprstvw" for b in "aeiou"]
+    words = ["".join(chance.choices(syllables, k=3)) for _ in range(20_000)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    prompts = [
+        "Photo of " + " ".join(chance.choices(words, cum_weights=weights, k=26))
+        for _ in range(count)
+    ]
+    prompts[-1] += " lighthouse"
     generations = [
         Generation(
             id=uuid.uuid4(),
@@ -152,10 +163,11 @@ def add_generations(owner, credential, count, now):
             model_id="qr-code",
             credits=0,
             status="cancelled",
-            prompt="An earlier prompt. " * 10,
+            prompt=prompt,
+            search_text=searchable("", prompt),
             created_at=now - timedelta(minutes=number + 1),
         )
-        for number in range(count)
+        for number, prompt in enumerate(prompts)
     ]
     create(Generation, generations)
     entries = [(generation.pk, kind) for generation in generations for kind in ("hold", "refund")]

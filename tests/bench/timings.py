@@ -49,7 +49,7 @@ with connection.execute_wrapper(count):
     for _ in range(41):
         queries.append([])
         _, ordered = timed(lambda: create.start(buyer, catalog.find("qr-code"), Order("hello")))
-        claim, claimed = timed(lambda: claims.claim("qr-code"))
+        claim, claimed = timed(lambda: claims.claim("qr-code", lambda model: 1))
         samples.append([ordered, claimed, timed(lambda: runner._run(*claim))[1], sum(queries[-1]), len(queries[-1])])
 print(json.dumps([statistics.median(column) for column in zip(*samples)]))
 """
