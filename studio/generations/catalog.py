@@ -174,6 +174,13 @@ def account_of(model: MediaModel) -> MediaModel | None:
     return next((each for each in at_origin if each.encrypted_secret or each.secret_env), None)
 
 
+def sharing_secret(model: MediaModel) -> list[str]:
+    """Returns the ids of the models at its hosted service that have its secret, or lack one too."""
+    same = {name: getattr(model, name) for name in ("engine", "encrypted_secret", "secret_env")}
+    found = MediaModel.objects.filter(**same)
+    return [each.pk for each in found if origin_of(each.url) == origin_of(model.url)]
+
+
 def _set_secret(
     before: MediaModel | None, model: MediaModel, secret: str, secret_env: str | None
 ) -> None:
@@ -195,10 +202,7 @@ def _share_secret(before: MediaModel | None, model: MediaModel) -> None:
         if other := account_of(model):
             model.encrypted_secret, model.secret_env = other.encrypted_secret, other.secret_env
     elif before and origin_of(before.url) == origin_of(model.url):
-        old = {name: getattr(before, name) for name in secret}
-        sharing = MediaModel.objects.filter(engine=model.engine, **old)
-        same_host = [each.pk for each in sharing if origin_of(each.url) == origin_of(model.url)]
-        MediaModel.objects.filter(pk__in=same_host).update(**secret)
+        MediaModel.objects.filter(pk__in=sharing_secret(before)).update(**secret)
 
 
 def new_model(engine_name: str, **columns: Any) -> MediaModel:

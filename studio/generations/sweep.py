@@ -38,7 +38,7 @@ def recover() -> None:
     end_all(
         jobs.filter(status=Status.RESERVED, created_at__lt=now - RESERVATION),
         Status.FAILED,
-        "No input image arrived within an hour.",
+        "An input did not arrive within an hour.",
     )
     end_all(
         # But not one whose engine has made it lately.

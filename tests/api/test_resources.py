@@ -16,6 +16,8 @@ from studio.api.servers import ServerChanges
 from tests.api.support import unique
 from tests.support import graphs
 from tests.support.assistant import Assistant, http
+from tests.support.engines import SECRET
+from tests.support.hosted_engines import Fal
 from tests.support.mcp_server import tool, unique_name
 from tests.support.svg_cases import font_file
 
@@ -154,6 +156,18 @@ def test_models_keep_their_secrets(api, servers):
     wanted = {"engine": "comfyui", "url": url, "workflow": graphs.two_texts()}
     assert api.once("PUT", path, wanted)[1]["result"]["bindings"]["prompt"]
     assert api.refusal("PUT", "models/qr-code", {"url": url}) == (422, "url")
+
+
+def test_a_hosted_model_is_read_once(api):
+    path = f"models/{unique()}"
+    with Fal() as fal:
+        wanted = fal.defaults() | {"secret": SECRET, "bindings": {"mask": []}}
+        _, done = api.once("PUT", path, wanted)
+    bindings = done["result"]["bindings"]
+    assert (done["warning"], bindings["image"], "mask" in bindings) == ("", ["image_url"], False)
+    assert len(fal.seen) == 2, "for the dry run and for the first real write"
+    assert api.refusal("PUT", path, {"bindings": {"width": ["seed"]}}) == (422, "bindings")
+    api.once("DELETE", path)
 
 
 def test_odd_values_beside_a_fixed_address(api, servers):

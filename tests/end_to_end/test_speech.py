@@ -49,6 +49,16 @@ def test_the_words_come_back(assistant):
     assert assistant.credits() == (99, 0)
 
 
+def test_it_can_be_mp3(assistant):
+    wav, mp3 = (
+        assistant.start("speech", "Good morning, everyone.", options={"format": f})
+        for f in ("wav", "mp3")
+    )
+    [plain], [small] = (assistant.wait(each)["outputs"] for each in (wav, mp3))
+    assert small["contentType"] == "audio/mpeg" and 0.5 < small["seconds"] < 2 * plain["seconds"]
+    assert len(assistant.output(mp3)) < len(assistant.output(wav)) / 3
+
+
 def test_a_long_text_without_punctuation_fits_in_memory(assistant):
     sound = assistant.output(assistant.start("speech", "and then we walked along the river " * 45))
     with wave.open(io.BytesIO(sound)) as file:

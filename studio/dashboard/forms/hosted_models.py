@@ -39,6 +39,10 @@ class HostedModelForm(ModelForm):
             self.fields[
                 "secret"
             ].help_text = f"Blank uses that of your other {engine.label} models."
+        elif others := ", ".join(
+            each for each in catalog.sharing_secret(model) if each != model.pk
+        ):
+            self.fields["secret"].help_text += f" A new one is for {others} too."
         self._described = deepcopy(model)
         if data := self.draft or self.data:
             self._take_schema(data)

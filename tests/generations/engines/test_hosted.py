@@ -7,13 +7,12 @@ import pytest
 from django.db.models import F
 from PIL import Image
 
-from studio.accounts.permissions import COMMAND_LINE
 from studio.core import crypto
 from studio.generations import catalog, sweep
 from studio.generations.engines import choices, hosted, remote
 from studio.generations.models import Generation, MediaModel
 from tests.support.assistant import http
-from tests.support.engines import SECRET, cut, recording, status, variations
+from tests.support.engines import MP3, SECRET, cut, recording, status, variations
 from tests.support.hosted_engines import Fal, Replicate
 from tests.support.installation import until
 from tests.support.pictures import encoded, opened, picture
@@ -200,9 +199,34 @@ def test_a_video_comes_with_its_length_a_still_and_a_link(service, assistant):
     assert [block["type"] for block in older["content"]] == ["text", "image"]
 
 
-def test_an_accounts_secret_is_entered_once(service, assistant):
+@only(Replicate)
+@pytest.mark.parametrize(
+    ("container", "codec"), [("mp3", "libmp3lame"), ("mp4", "aac"), ("wav", "pcm_s16le")]
+)
+def test_audio_goes_in_without_its_tags(service, assistant, container, codec):
+    service.properties = {
+        "prompt": {"type": "string"},
+        "audio": {"type": "string", "format": "uri"},
+    }
+    service.makes = "mp3", MP3
+    order = {"modelId": service.add_model(output="audio"), "prompt": "a choir"}
+    assert "must be audio" in assistant.error(
+        "generate", **order, inputs=[assistant.start(wait=True)]
+    )
+    reserved = assistant.call("generate", **order, inputs=["upload"])
+    assert "not audio" in http.put(reserved["uploadUrl"], content=picture()).text
+    sound = recording("Recorded at home", container, codec)
+    [output] = assistant.upload(reserved["generationId"], sound, wait=True)["outputs"]
+    kind, _, encoded_sound = service.sent["audio"].partition(",")
+    assert kind.startswith("data:audio/") and b"at home" not in base64.b64decode(encoded_sound)
+    assert output["seconds"] == pytest.approx(0.26, abs=0.02)
+
+
+def test_an_accounts_secret_is_entered_once(service, admin):
     first, second = service.add_model("a-secret-with-a-typo"), service.add_model("")
-    catalog.save(COMMAND_LINE, MediaModel.objects.get(pk=first), SECRET)
+    page = admin.web.get(f"/admin/model/{first}/")
+    assert f"A new one is for {second} too" in page.text
+    admin.web.submit(page, secret=SECRET)
     assert crypto.decrypt(MediaModel.objects.get(pk=second).encrypted_secret) == SECRET
     with type(service)() as elsewhere:
         other = MediaModel.objects.get(pk=elsewhere.add_model(""))
