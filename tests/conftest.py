@@ -33,8 +33,6 @@ _folder = Path(tempfile.mkdtemp(prefix="studio-tests-"))
 _own = Installation(
     _folder,
     STUDIO_LISTENING_URL=f"http://127.0.0.1:{free_port()}",
-    # Or a check could take a reply that a test has scripted for a job.
-    STUDIO_ENGINE_CHECK_SECONDS="0",
     TEST_ENGINE_SECRET="engine-secret-from-the-environment",
 )
 

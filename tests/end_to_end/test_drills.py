@@ -199,12 +199,12 @@ class Drill:
 @pytest.mark.parametrize("set_up", ["embedded", "postgresql"])
 def test_drills(tmp_path, migrated, set_up):
     with ExitStack() as stack:
-        parts, settings = (), {}
+        parts, settings = (), {"STUDIO_ENGINE_CHECK_SECONDS": "5"}
         if set_up == "postgresql":
             if not services.available():
                 pytest.skip("PostgreSQL and Redis are not installed")
             postgres, redis = parts = stack.enter_context(services.running())
-            settings = {"DATABASE_URL": new_database(postgres.url), "REDIS_URL": redis.url}
+            settings |= {"DATABASE_URL": new_database(postgres.url), "REDIS_URL": redis.url}
         installation = Installation(tmp_path, embedded=True, ENGINE_SECRET=SECRET, **settings)
         if set_up == "embedded":
             migrated(installation)

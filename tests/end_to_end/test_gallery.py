@@ -51,7 +51,7 @@ def test_after_a_price_rise_the_form_shows_it_and_keeps_the_image(person, assist
         tab.goto(f"/generations/new/?model={model.get().pk}")
         tab.get_by_label("Prompt").fill("Brighter")
         photo = {"name": "a.png", "mimeType": "image/png", "buffer": picture()}
-        tab.get_by_label("Input image").set_input_files(photo)
+        tab.get_by_label("Image", exact=True).set_input_files(photo)
         model.update(credits=8)
         tab.get_by_role("button", name="Generate for 3 credits").click()
         expect(tab.locator("#problems")).to_contain_text("now costs 8 credits")
@@ -89,7 +89,7 @@ def test_deleting_keeps_the_filters_and_leaves_no_dead_link(person, assistant, n
     deleted, tab = assistant.start(wait=True), new_tab(person)
     other_tab = person.web.get(f"/generations/{deleted}/delete/")
     tab.goto("/generations/?status=completed&model=qr-code")
-    tab.get_by_alt_text("Output of qr-code").click()
+    tab.get_by_alt_text("Output 1 of qr-code").click()
     tab.get_by_role("button", name="Delete").click()
     tab.get_by_role("dialog").get_by_role("button", name="Delete").click()
     tab.wait_for_url("**/generations/?status=completed&model=qr-code")

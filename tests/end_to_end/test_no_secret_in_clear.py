@@ -94,6 +94,9 @@ def test_no_secret_in_clear(server, shared, admin, new_person):
         shared.run("activity", "export", "--format", kind).stdout for kind in ("csv", "jsonl")
     ]
     kept = "".join([*everything_stored(), *exports, server.log])
-    assert MediaModel.objects.filter(pk__in=["leaky", "graph"]).delete()[0] == 2
+    assert (
+        MediaModel.objects.filter(pk__in=["leaky", "graph"]).delete()[1]["generations.MediaModel"]
+        == 2
+    )
     assert person.email in kept and shown.status == 200
     assert [secret for secret in secrets if secret in kept] == []

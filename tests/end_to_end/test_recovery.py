@@ -13,7 +13,7 @@ BLURRED = (
 )
 LOSE_MESSAGES = """
 from studio.generations.queue import app
-print(app.control.purge())
+print(app().control.purge())
 """
 
 

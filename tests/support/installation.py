@@ -87,7 +87,8 @@ class Installation:
         self.folder = Path(folder)
         self.data = self.folder / "data"
         self.command = command or [sys.executable, "-m", "studio.cli"]
-        self.settings = {"STUDIO_DATA_DIR": str(self.data)}
+        # Or a regular check could be counted as a job's request, or take the reply scripted for one.
+        self.settings = {"STUDIO_DATA_DIR": str(self.data), "STUDIO_ENGINE_CHECK_SECONDS": "0"}
         self.folder.mkdir(parents=True, exist_ok=True)
         if copy_of:
             shutil.copytree(copy_of.data, self.data)

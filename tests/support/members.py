@@ -37,8 +37,8 @@ class Member:
         return visitor
 
     def key(self, scopes, **fields):
-        """Creates a key on its page."""
-        name = uuid.uuid4().hex
+        """Creates a key on its page. Nothing asks first."""
+        name, fields = uuid.uuid4().hex, {"ask_deleting": [], **fields}
         created = self.web.submit("/keys/new/", name=name, scopes=scopes.split(), **fields)
         listed = self.web.get("/keys/").html.find("a", string=name)
         return Key(key_in(created.text), listed["href"])
