@@ -10,9 +10,10 @@ from studio.cli.startup import load_django
 
 load_django()
 
-from studio.generations.queue import app  # noqa: E402
+from studio.generations import queue  # noqa: E402
 from tests.bench.stage import milliseconds  # noqa: E402
 
+app = queue.app()
 app.conf.task_default_queue = "bare"
 
 

@@ -18,7 +18,14 @@ from tests.support.web import MAIN_FORM, Visitor, click_twice, fields_of
 pytestmark = pytest.mark.usefixtures("policy", "only_the_built_in_models_remain")
 
 # They change nothing, and are posted only to keep a pasted secret out of the URL.
-SEARCHES = {"activity", "admin-activity", "admin-credentials", "admin-people", "admin-clients"}
+SEARCHES = {
+    "generations",
+    "activity",
+    "admin-activity",
+    "admin-credentials",
+    "admin-people",
+    "admin-clients",
+}
 # Plain buttons, which change no setting and may be pressed any number of times.
 REPEATABLE = {"admin-server-sync", "admin-destination-test"}
 # They need a passkey device, a mail server or an identity provider, as in test_sign_in.py.

@@ -89,7 +89,7 @@ def test_deleting_keeps_the_filters_and_leaves_no_dead_link(person, assistant, n
     deleted, tab = assistant.start(wait=True), new_tab(person)
     other_tab = person.web.get(f"/generations/{deleted}/delete/")
     tab.goto("/generations/?status=completed&model=qr-code")
-    tab.get_by_alt_text("Output 1 of qr-code").click()
+    tab.get_by_alt_text("Output of qr-code").click()
     tab.get_by_role("button", name="Delete").click()
     tab.get_by_role("dialog").get_by_role("button", name="Delete").click()
     tab.wait_for_url("**/generations/?status=completed&model=qr-code")

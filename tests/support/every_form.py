@@ -757,7 +757,8 @@ def traces(scene):
     generations = Generation.objects.filter(owner=user)
     return {
         *Event.objects.exclude(actor="scheduler").values_list("pk"),
-        *generations.values_list("pk", "deleted", "title", "files__name"),
+        *generations.values_list("pk", "deleted", "title"),
+        *generations.filter(files__role="input").values_list("files__name"),
         *generations.filter(status="cancelled").values_list("pk"),
         *User.objects.filter(pk=user.pk).values_list("last_login"),
         *((row.pk, row.data.get("name")) for row in Authenticator.objects.filter(user=user)),
