@@ -170,7 +170,7 @@ def test_ten_repeats_across_two_processes_run_once(installation):
         installation.json("server", "add", "wiki", "--url", remote.endpoint)
         installation.json("server", "accept", "wiki", "--for-everyone")
         [owner] = members_of(installation, server.url, 1)
-        secret = owner.key("wiki:delete").secret
+        secret = owner.key("wiki:delete", ask_deleting="on").secret
         clients = [
             AssistantAt(connection_to(web, server.url), secret)
             for web in server.children("web") * 5

@@ -37,7 +37,7 @@ class Member:
         return visitor
 
     def key(self, scopes, **fields):
-        """Creates a key on its page. Nothing asks first."""
+        """Creates a key on its page. By default nothing asks first."""
         name, fields = uuid.uuid4().hex, {"ask_deleting": [], **fields}
         created = self.web.submit("/keys/new/", name=name, scopes=scopes.split(), **fields)
         listed = self.web.get("/keys/").html.find("a", string=name)
