@@ -219,12 +219,14 @@ def pages(new_person):
     ("scheme", "width"), [("light", 1440), ("dark", 1440), ("light", 375), ("dark", 375)]
 )
 def test_every_page(pages, new_tab, node_modules, scheme, width):
+    # The four rounds can outlast a recent sign-in.
+    admin, path = pages["key-long"]
+    admin.web.adopt_session(admin.user, signed_in_at=2**40)
     inspector = Inspector(new_tab, node_modules, scheme, width)
     inspect = inspector.inspect
     for name, (someone, path) in pages.items():
         inspector.visit(someone, path, name)
 
-    admin, path = pages["key-long"]
     tab = inspector.tab_of(admin)
     tab.goto(path)
     tab.get_by_role("button", name="Revoke").click()

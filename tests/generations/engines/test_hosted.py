@@ -48,7 +48,13 @@ def test_a_model_is_described_by_its_own_schema(service, assistant):
     [model] = [each for each in assistant.call("list_models")["models"] if each["id"] == model_id]
     assert [each["name"] for each in model["inputs"]] == ["image", "mask", "references"]
     assert (model["maxCount"], model["aspectRatios"]) == (4, ["1:1", "16:9"])
-    assert [each["type"] for each in model["options"]] == ["integer", "number", "string", "boolean"]
+    kinds = {each["name"]: each["type"] for each in model["options"]}
+    assert kinds == {
+        "seed": "integer",
+        "guidance_scale": "number",
+        "negative_prompt": "string",
+        "enhance": "boolean",
+    }
     assert catalog.find(model_id).engine.probe(MediaModel.objects.get(pk=model_id))
 
 
