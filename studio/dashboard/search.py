@@ -22,6 +22,7 @@ _SECRET = re.compile(
 )
 _IDENTIFIER = re.compile(ID_PATTERN.pattern + r"|st[karms]_\S*")
 _MOST_SECRETS = 100
+_MOST_LISTED = 500
 _LONGEST_SEARCH = 2500
 
 
@@ -82,7 +83,10 @@ def by_identifiers(text: str) -> Q | None:
         elif word.startswith(keyformat.PREFIX):
             secrets |= Q(fragment__startswith=keyformat.head(word))
     if secrets:
-        found |= Q(pk__in=KeySecret.objects.filter(secrets).values("credential_id"))
+        holders = KeySecret.objects.filter(secrets).values_list("credential_id", flat=True)
+        # As a list where it can be, since beside an OR a subquery has every credential read.
+        few = list(holders[:_MOST_LISTED])
+        found |= Q(pk__in=few if len(few) < _MOST_LISTED else holders)
     # A credential's name may start with a key's prefix too.
     could_be_a_name = "…" not in text and not ID_PATTERN.search(text)
     return found | by_name(text) if could_be_a_name else found

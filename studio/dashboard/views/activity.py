@@ -23,7 +23,7 @@ from studio.dashboard.pages import Request, page_of
 from studio.errors import Refusal
 from studio.reasons import Outcome
 
-_MOST_IDS = 500
+_MOST_IDS = 2000
 
 
 def _day_field(label: str) -> forms.DateField:
