@@ -220,7 +220,7 @@ def pages(new_person):
 )
 def test_every_page(pages, new_tab, node_modules, scheme, width):
     # The four rounds can outlast a recent sign-in.
-    admin, path = pages["key-long"]
+    admin, key_page = pages["key-long"]
     admin.web.adopt_session(admin.user, signed_in_at=2**40)
     inspector = Inspector(new_tab, node_modules, scheme, width)
     inspect = inspector.inspect
@@ -228,7 +228,7 @@ def test_every_page(pages, new_tab, node_modules, scheme, width):
         inspector.visit(someone, path, name)
 
     tab = inspector.tab_of(admin)
-    tab.goto(path)
+    tab.goto(key_page)
     tab.get_by_role("button", name="Revoke").click()
     expect(tab.get_by_role("dialog")).to_be_visible()
     inspect(tab, "dialog")
