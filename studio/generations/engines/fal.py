@@ -12,9 +12,8 @@ from studio.generations.engines import (
     Job,
     MediaModel,
     Refusal,
-    choices,
-    failures,
     hosted,
+    hosted_replies,
     remote,
     schemas,
 )
@@ -28,10 +27,10 @@ _LINKS = ("status_url", "response_url", "cancel_url")
 
 class Fal(hosted.HostedEngine):
     label = "fal"
-    defaults = {"url": _QUEUE, "auth": Authentication.KEY, "concurrency": 100, "time_limit": 3600}
+    defaults = {"url": _QUEUE, "auth": Authentication.KEY, **hosted.DEFAULTS}
     hints = {
         "remote_model": "As in its address on fal, like fal-ai/flux/schnell.",
-        "options": f"One a line, with the default first. {choices.OPEN_OPTIONS_HINT}",
+        "options": hosted.OPTIONS_HINT,
     }
     usual_fields = {"prompt": "prompt", "image": "image_url", "count": "num_images"}
 
@@ -55,7 +54,7 @@ class Fal(hosted.HostedEngine):
                 f"{site}/api/openapi/queue/openapi.json",
                 {"endpoint_id": model.remote_model},
             )
-            document = hosted.read_document(http, address, params=query)
+            document = hosted_replies.read_document(http, address, params=query)
         with remote.reading_reply():
             posted = [path["post"] for path in document["paths"].values() if "post" in path]
             body = posted[0]["requestBody"]["content"]["application/json"]["schema"]
@@ -66,26 +65,29 @@ class Fal(hosted.HostedEngine):
             accepted = remote.json_of(job, response)
         with remote.reading_reply():
             # They are used as given, since they leave out part of the model's name.
-            return json.dumps({name: hosted.own_url(http, accepted[name]) for name in _LINKS})
+            return json.dumps(
+                {name: hosted_replies.own_url(http, accepted[name]) for name in _LINKS}
+            )
 
     async def poll(self, http: httpx2.AsyncClient, remote_id: str) -> hosted.Poll:
-        status, reply = await hosted.ask(http, "GET", json.loads(remote_id)["status_url"])
+        status, reply = await hosted_replies.ask(http, "GET", json.loads(remote_id)["status_url"])
         return hosted.Poll(ended=status >= 400 or reply.get("status") == "COMPLETED")
 
     async def request_stop(self, http: httpx2.AsyncClient, remote_id: str) -> bool:
         # Any other answer means only that a running job was signalled, and it may yet finish.
-        _, reply = await hosted.ask(http, "PUT", json.loads(remote_id)["cancel_url"])
+        _, reply = await hosted_replies.ask(http, "PUT", json.loads(remote_id)["cancel_url"])
         return reply.get("status") == "OK"
 
     def result_urls(self, job: Job, http: httpx2.Client) -> list[str] | None:
-        links = {name: hosted.own_url(http, url) for name, url in json.loads(job.remote_id).items()}
+        links = {
+            name: hosted_replies.own_url(http, url)
+            for name, url in json.loads(job.remote_id).items()
+        }
         status = remote.fetch(job, http, links["status_url"], remote.json_of)
         if status.get("status") != "COMPLETED":
             return None
         if error := status.get("error"):
-            raise EngineFailure(
-                f"The model failed: {failures.scrubbed(job.model, error)}", str(error)
-            )
+            raise hosted_replies.failure_of(job.model, error)
         try:
             result = remote.fetch(job, http, links["response_url"], remote.json_of)
         except EngineFailure as failure:
@@ -94,7 +96,7 @@ class Fal(hosted.HostedEngine):
                 raise EngineFailure(str(failure), failure.cause) from None
             raise
         with remote.reading_reply():
-            urls = hosted.urls_in(result, job.model.output)
+            urls = hosted_replies.urls_in(result, job.model.output)
             # In place of a flagged image it gives a black one.
             flagged = {
                 n

@@ -12,9 +12,8 @@ from studio.generations.engines import (
     Job,
     MediaModel,
     Refusal,
-    choices,
-    failures,
     hosted,
+    hosted_replies,
     remote,
     schemas,
 )
@@ -41,10 +40,10 @@ def _path(model: MediaModel, rest: str) -> str:
 
 class Replicate(hosted.HostedEngine):
     label = "Replicate"
-    defaults = {"url": "https://api.replicate.com", "concurrency": 100, "time_limit": 3600}
+    defaults = {"url": "https://api.replicate.com", **hosted.DEFAULTS}
     hints = {
         "remote_model": "Like black-forest-labs/flux-schnell. Add :version to pin one.",
-        "options": f"One a line, with the default first. {choices.OPEN_OPTIONS_HINT}",
+        "options": hosted.OPTIONS_HINT,
     }
     usual_fields = {"prompt": "prompt", "image": "image", "count": "num_outputs"}
 
@@ -59,7 +58,9 @@ class Replicate(hosted.HostedEngine):
         name = _name_of(model)
         version = f"/versions/{name['version']}" if name["version"] else ""
         with remote.client(model, 10) as http:
-            found = hosted.read_document(http, _path(model, f"models/{name['model']}{version}"))
+            found = hosted_replies.read_document(
+                http, _path(model, f"models/{name['model']}{version}")
+            )
         with remote.reading_reply():
             found = found if version else found["latest_version"]
             document = found["openapi_schema"]
@@ -82,7 +83,7 @@ class Replicate(hosted.HostedEngine):
             prediction = remote.json_of(job, response)
         with remote.reading_reply():
             return json.dumps(
-                {n: hosted.own_url(http, prediction["urls"][n]) for n in ("get", "cancel")}
+                {n: hosted_replies.own_url(http, prediction["urls"][n]) for n in ("get", "cancel")}
             )
 
     def submit(self, job: Job, http: httpx2.Client, fields: dict[str, Any]) -> str:
@@ -101,17 +102,17 @@ class Replicate(hosted.HostedEngine):
         return self._predict(job, http, "predictions", {"version": version, "input": fields})
 
     async def poll(self, http: httpx2.AsyncClient, remote_id: str) -> hosted.Poll:
-        status, reply = await hosted.ask(http, "GET", json.loads(remote_id)["get"])
+        status, reply = await hosted_replies.ask(http, "GET", json.loads(remote_id)["get"])
         percents = _PROGRESS_BAR.findall(str(reply.get("logs"))[-2000:]) or [0]
         has_ended = status >= 400 or reply.get("status", _UNDER_WAY[0]) not in _UNDER_WAY
         return hosted.Poll(has_ended, int(percents[-1]))
 
     async def request_stop(self, http: httpx2.AsyncClient, remote_id: str) -> bool:
-        _, reply = await hosted.ask(http, "POST", json.loads(remote_id)["cancel"])
+        _, reply = await hosted_replies.ask(http, "POST", json.loads(remote_id)["cancel"])
         return reply.get("status") in _STOPPED
 
     def result_urls(self, job: Job, http: httpx2.Client) -> list[str] | None:
-        address = hosted.own_url(http, json.loads(job.remote_id)["get"])
+        address = hosted_replies.own_url(http, json.loads(job.remote_id)["get"])
         prediction = remote.fetch(job, http, address, remote.json_of)
         if (status := prediction.get("status")) in _UNDER_WAY:
             return None
@@ -119,8 +120,6 @@ class Replicate(hosted.HostedEngine):
             raise Refusal("The job was stopped at the engine.")
         if status != "succeeded":
             error = prediction.get("error") or status
-            raise EngineFailure(
-                f"The model failed: {failures.scrubbed(job.model, error)}", str(error)
-            )
+            raise hosted_replies.failure_of(job.model, error)
         with remote.reading_reply():
-            return hosted.urls_in(prediction.get("output"), job.model.output)
+            return hosted_replies.urls_in(prediction.get("output"), job.model.output)

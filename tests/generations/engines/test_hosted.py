@@ -9,7 +9,7 @@ from PIL import Image
 
 from studio.core import crypto
 from studio.generations import catalog, sweep
-from studio.generations.engines import choices, hosted, remote
+from studio.generations.engines import choices, hosted_replies, remote
 from studio.generations.models import Generation, MediaModel
 from tests.support.assistant import http
 from tests.support.engines import MP3, SECRET, cut, recording, status, variations
@@ -278,4 +278,6 @@ def test_a_community_model_runs_by_version_and_a_large_file_is_uploaded(service,
     ],
 )
 def test_which_urls_of_a_result_are_its_outputs(result, expected):
-    assert hosted.urls_in(result, "image") == [f"https://a.example/{each}" for each in expected]
+    assert hosted_replies.urls_in(result, "image") == [
+        f"https://a.example/{each}" for each in expected
+    ]
